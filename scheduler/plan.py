@@ -46,6 +46,8 @@ class PlanningContext(Struct, frozen=True, kw_only=True):
     """The owners whose tasks are not the operator's own."""
     bundle: int = 1
     """How many checks may go to one worker together."""
+    confirms: bool = True
+    """Whether a publish can fail, so that a second write must record its success."""
     render_budget: RenderBudget | None = None
     """This is only read here. Whoever takes a plan with a new spare rendering spends it."""
 
@@ -109,7 +111,7 @@ def dispatch(
         has_slot=pending.manual or (pending.has_slot and pending.ready_at >= context.now),
         queue=str(queue),
         spare_render=spare,
-        confirm_by=context.now + context.settings.lease,
+        confirm_by=context.now + context.settings.lease if context.confirms else None,
     )
     check = Check(
         ticket=state.ticket(pending),
@@ -119,6 +121,7 @@ def dispatch(
         strategy=strategy,
         ending=_expected_ending(task, state),
         spare_render=spare,
+        owner=task.user_key or "",
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
         scope=_scope(task, state),

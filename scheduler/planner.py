@@ -29,8 +29,16 @@ from scheduler.render_budget import RenderBudget
 
 class Planner:
     def __init__(
-        self, store: Store, bus: Bus, settings: Settings, clock: Clock, name: str | None = None
+        self,
+        store: Store,
+        bus: Bus,
+        settings: Settings,
+        clock: Clock,
+        name: str | None = None,
+        *,
+        confirms: bool = True,
     ) -> None:
+        self._confirms = confirms
         self.name = name
         self._store = store
         self._bus = bus
@@ -74,6 +82,7 @@ class Planner:
             fleet=fleet,
             restricted=restricted,
             bundle=fleet.bundle,
+            confirms=self._confirms,
             render_budget=self._render_budget,
         )
         gone = [state for key, state in states.items() if key not in documents and not state.restoring]

@@ -9,6 +9,8 @@ from pagebell_core.errors import CheckError, Retry
 from pagebell_core.records.check import PageEnding
 
 _EDGE_BYTES = 4096
+_SAME_SIZE = 0.0005
+"""By this share a page's size may differ from the one at which its tags were counted."""
 _DOCUMENT = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body)\b")
 # Before a quotation mark, the tags are part of a script's string.
 _CLOSING = re.compile(rb"""(?i)</(?:body|html)\s*+>\s*+(?:</html\s*+>|(?!))?+(?!["'`\\])""")
@@ -26,7 +28,8 @@ def require_ending(
     """
     if "html" not in (content_type.lower() or "html") or not _DOCUMENT.search(body, 0, _EDGE_BYTES):
         return None
-    ending, expected = _ending_of(body), expected or PageEnding()
+    expected = expected or PageEnding()
+    ending = _ending_of(body, expected)
     if expected.kind == "broken" or (has_length and (ending.kind, expected.kind) != ("broken", "closed")):
         return ending
     if ending.kind == "broken":
@@ -42,11 +45,16 @@ def _cut_off(how: str) -> CheckError:
     return CheckError("cut_off", message, Retry.TRANSIENT)
 
 
-def _ending_of(body: bytes) -> PageEnding:
-    tags, tail = body.count(b"<") - body.count(b"</"), max(len(body) - _EDGE_BYTES, 0)
+def _ending_of(body: bytes, expected: PageEnding) -> PageEnding:
+    size, tail = len(body), max(len(body) - _EDGE_BYTES, 0)
     # Caches and trackers append their own markup, which may be long.
-    if _CLOSING.search(body, tail) or _CLOSING.search(body, len(body) // 2):
-        return PageEnding(kind="closed", tags=tags)
+    is_closed = _CLOSING.search(body, tail) or _CLOSING.search(body, size // 2)
+    # Counting takes two passes, and a large page that has kept its size has kept its tags, or very nearly.
+    if is_closed and expected.kind == "closed" and abs(size - expected.size) < int(size * _SAME_SIZE):
+        return expected
+    tags = body.count(b"<") - body.count(b"</")
+    if is_closed:
+        return PageEnding(kind="closed", tags=tags, size=size)
     markup = body.lower()
     is_inside = any(markup.rfind(start) > markup.rfind(end) for start, end in _RAW_PARTS)
     return PageEnding(kind="broken" if is_inside or _HALF_A_TAG.search(body, tail) else "open", tags=tags)

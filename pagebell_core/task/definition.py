@@ -1,6 +1,9 @@
 """The part of a task that decides what a check fetches and what its text means."""
 
+from functools import cached_property
 from typing import Literal
+
+from msgspec.structs import replace
 
 from pagebell_content.hashing import fingerprint, sha256
 from pagebell_content.options import Corrections, ExtractOptions
@@ -13,7 +16,7 @@ Engine = Literal["browser", "http"]
 Focus = Literal["content", "page"]
 
 
-class Definition(ExtractOptions, frozen=True, kw_only=True):
+class Definition(ExtractOptions, frozen=True, kw_only=True, dict=True):
     # The request. The URL, the body, the proxy and every value may refer to secrets of the worker.
     url: str
     method: Method = "GET"
@@ -49,11 +52,15 @@ class Definition(ExtractOptions, frozen=True, kw_only=True):
     matters: tuple[str, ...] = ()
     furniture: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return sha256(self.pack())
 
-    @property
+    @cached_property
+    def fingerprint_without_rules(self) -> str:
+        return sha256(replace(self, **_NO_RULES).pack())
+
+    @cached_property
     def source(self) -> str:
         """A fingerprint of where the text comes from. A new source starts a new baseline."""
         paging = [self.next_page] if self.next_page else []
@@ -120,6 +127,7 @@ EXTRACTION_FIELDS = tuple(
 """The fields that decide what is read from a page, and what is kept of it."""
 RULE_FIELDS = ("words", "when", "target_rules", "focus", "matters", "furniture")
 """The fields that decide which texts are worth an alert. A worker does not read them."""
+_NO_RULES = {name: getattr(Definition(url=""), name) for name in RULE_FIELDS}
 REQUEST_FIELDS = tuple(
     name for name in Definition.__struct_fields__ if name not in EXTRACTION_FIELDS + RULE_FIELDS
 )

@@ -266,9 +266,8 @@ class WatchTask(ExtractionFields, RequestFields, BrowserFields, FocusFields, def
             "target_rules": tuple({each.when.route: each.when for each in self.notify if each.when}.values()),
         }
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
-        """The definition's fingerprint, worked out once."""
         return self.definition.fingerprint
 
 

@@ -116,6 +116,15 @@ async def test_html_that_is_cut_off_without_a_length_fails(runner, site, rest):
     assert (failure.kind, failure.retry) == ("cut_off", Retry.TRANSIENT)
 
 
+async def test_a_large_page_is_measured_again_once_it_has_grown(runner, site):
+    rows, ending = "<p>Row</p>" * 2000, None
+    for kept, lost in (("", "<p>a</p>"), ("", "<p>bcd</p>"), ("<p>More</p>" * 3, "<p>a</p>")):
+        site.serve("/", f"{START}{rows}{kept}{lost}</body></html>", headers=UNSIZED)
+        ending = (await runner.success(site.url(), ending=ending)).ending
+        site.serve("/", START + rows + kept, headers=UNSIZED)
+        assert (await runner.failure(site.url(), ending=ending)).kind == "cut_off"
+
+
 async def test_html_that_used_to_be_closed_and_ends_inside_a_tag_fails_despite_a_length(runner, site):
     site.serve("/", WHOLE)
     ending = (await runner.success(site.url())).ending

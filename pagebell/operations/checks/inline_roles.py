@@ -79,7 +79,7 @@ class InlineRoles:
         self._stack.push_async_callback(checker.close)
         worker = Worker(checker, bus, settings.lease, DEFAULT_SLOTS)
         self._fleet = Fleet([replace(worker.heartbeat, at=clock())], clock())
-        self._planner = Planner(store, bus, settings, clock)
+        self._planner = Planner(store, bus, settings, clock, confirms=False)
         self._start(worker.run(self._role_loop))
         saver = Saver(store, settings, clock)
         self._start(save_results(saver, bus, self._role_loop))
