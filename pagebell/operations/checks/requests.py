@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 from msgspec import Struct, field
@@ -202,8 +202,7 @@ async def _await_rows(
         await roles.publish(unpublished)
         finished = [key for key in oldest if key not in states or not states[key].on_request]
         await copy_out(context.store, [states[key] for key in finished if key in states])
-        for key in finished:
-            await _collect_row(context, waiting.pop(key), report)
+        await _collect_rows(context, [waiting.pop(key) for key in finished], states, report)
         for key in (
             await _stopped_by_quota(context, states.values(), polls_to_skip) if end == math.inf else ()
         ):
@@ -216,7 +215,8 @@ async def _await_rows(
             progress(len(finished) + newly_checked.total())
             deadline = time.monotonic() + IDLE_TIMEOUT_SECONDS
         if len(finished) < len(oldest):
-            await asyncio.sleep(POLL_SECONDS)
+            # The end is far off while many wait, and each poll reads a whole batch.
+            await asyncio.sleep(POLL_SECONDS * (4 if len(waiting) > BATCH else 1))
 
 
 async def _stopped_by_quota(
@@ -240,12 +240,23 @@ async def _stopped_by_quota(
     return stopped
 
 
-async def _collect_row(context: Context, asked: TaskState, report: CheckReport) -> None:
-    for row in await context.store.history.after(asked.key, asked.last_time, BATCH):
-        if row.sequence > asked.sequence and row.verdict != "superseded":
-            report.rows[asked.key] = row
-            return
-    report.problems[asked.key] = "the task was removed or became invalid before its check"
+async def _collect_rows(
+    context: Context, asked: Sequence[TaskState], states: Mapping[str, TaskState], report: CheckReport
+) -> None:
+    """Report each task's first verdict since it was `asked`. Nearly always that is its newest row."""
+    history = context.store.history
+    times = {each.key: states[each.key].last_time for each in asked if each.key in states}
+    newest = {row.task_key: [row] for row in await history.at_times(times)}
+    for before in asked:
+        rows = newest.get(before.key)
+        if not rows or rows[0].sequence != before.sequence + 1:
+            rows = await history.after(before.key, before.last_time, BATCH)
+        for each in rows:
+            if each.sequence > before.sequence and each.verdict != "superseded":
+                report.rows[before.key] = each
+                break
+        else:
+            report.problems[before.key] = "the task was removed or became invalid before its check"
 
 
 async def _await_alerts(
