@@ -1,8 +1,9 @@
 """An HTML page as a list of its visible texts, and the elements that span them."""
 
 from functools import cached_property
+from typing import cast
 
-from msgspec import Struct, field
+from msgspec import Struct
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pagebell_content.dom.naming import is_struck
@@ -25,6 +26,8 @@ MAX_TEXTS_COMPARED = 60
 MAX_CHARACTERS_COMPARED = 1000
 
 _HEADINGS = names("h1 h2 h3 h4 h5 h6 caption legend")
+_LABELLED_TAGS = names("img svg input td th progress meter")
+"""Any other element has a label only through its role, its `aria-label` or its `title`."""
 
 
 class Element(Struct, eq=False):
@@ -38,8 +41,7 @@ class Element(Struct, eq=False):
     end: int
     heading: str
     """The text of the last heading before the element."""
-    struck: bool
-    children: list["Element"] = field(default_factory=list)
+    children: list["Element"]
 
     @property
     def span(self) -> tuple[int, int]:
@@ -48,6 +50,10 @@ class Element(Struct, eq=False):
     @property
     def is_heading(self) -> bool:
         return self.tag in _HEADINGS
+
+    @property
+    def struck(self) -> bool:
+        return any(is_struck(each.tag, each.attributes) for each in self.lineage())
 
     def lineage(self) -> list["Element"]:
         """Return the element itself, then its ancestors."""
@@ -78,8 +84,7 @@ class DomTree:
         self.headings: list[Element] = []
         self._heading = ""
         self._root = self._tree.root
-        self._visit(self._root, None, seen=True)
-        self._by_node = {element.node.mem_id: element for element in self.elements}
+        self._visit(self._root, self._root.tag or "", None, 0, seen=True)
 
     def __del__(self) -> None:
         """Break the cycles of parents and children, which would keep the parser's memory until a collection.
@@ -116,29 +121,45 @@ class DomTree:
         """Return the elements that a selector finds, given as a user writes it."""
         return self.elements_of(self.select(parse_selector(written)))
 
-    def _visit(self, node: LexborNode, parent: Element | None, seen: bool) -> Element:
-        depth = parent.depth + 1 if parent else 0
+    @cached_property
+    def _by_node(self) -> dict[int, Element]:
+        return {element.node.mem_id: element for element in self.elements}
+
+    def _visit(self, node: LexborNode, tag: str, parent: Element | None, depth: int, seen: bool) -> Element:
         if depth > MAX_DEPTH or len(self.elements) >= MAX_ELEMENTS:
             raise CheckError("too_complex", "the page is too large to pick or repair a selector in")
-        tag, start = node.tag or "", len(self.texts)
-        attributes = {name: value or "" for name, value in node.attributes.items()}
-        struck = is_struck(tag, attributes) or bool(parent and parent.struck)
-        element = Element(node, tag, attributes, parent, depth, start, start, self._heading, struck)
+        texts, writer, attributes = self.texts, self._writer, cast("dict[str, str]", node.attributes)
+        if None in attributes.values():
+            attributes = {name: value or "" for name, value in attributes.items()}
+        start = len(texts)
+        element = Element(node, tag, attributes, parent, depth, start, start, self._heading, [])
         self.elements.append(element)
-        is_hidden = "hidden" in attributes and (not self._writer or self._writer.is_hidden(node, attributes))
-        seen = seen and tag not in UNSEEN and not is_hidden
-        if seen and self._writer and (label := _tidy(self._writer.own_words(node, attributes))):
-            self.labels.add(len(self.texts))
-            self.texts.append(label)
+        if tag in UNSEEN or ("hidden" in attributes and (not writer or writer.is_hidden(node, attributes))):
+            seen = False
+        elif (
+            seen
+            and writer
+            and (
+                tag in _LABELLED_TAGS
+                or "title" in attributes
+                or "aria-label" in attributes
+                or "role" in attributes
+            )
+            and (label := _tidy(writer.own_words(node, attributes)))
+        ):
+            self.labels.add(start)
+            texts.append(label)
             self.owners.append(element)
-        for child in node.iter(include_text=True):
+        child = node.first_child
+        while child is not None:
             if child.is_element_node:
-                element.children.append(self._visit(child, element, seen))
-            elif seen and child.is_text_node and (text := _tidy(child.text_content or "")):
-                self.texts.append(text)
+                element.children.append(self._visit(child, child.tag or "", element, depth + 1, seen))
+            elif seen and (text := child.text_content) and not text.isspace() and (text := _tidy(text)):
+                texts.append(text)
                 self.owners.append(element)
-        element.end = len(self.texts)
-        if element.is_heading and element.end > start:
+            child = child.next
+        element.end = len(texts)
+        if tag in _HEADINGS and element.end > start:
             self._heading = self.text(element)
             self.headings.append(element)
         return element
@@ -159,4 +180,6 @@ def common_ancestor(elements: list[Element]) -> Element:
 
 
 def _tidy(text: str) -> str:
+    if text.isascii() and (joined := " ".join(text.split())).isprintable():
+        return joined
     return " ".join(plain(text).split())

@@ -2,20 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate
+from operator import mul, not_
 
 from pagebell_content.dom.naming import words
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus import vocabulary
 from pagebell_content.protected import protected_kind
+from pagebell_content.word_sets import names
 
 PARAGRAPH = 120
 """A text of so many characters is a paragraph, and no longer a label."""
 MENU_ENTRY = 30
 """The links of a menu have at most so many characters on average. Headlines have more."""
 
-_CONTROLS = ("button", "select", "label")
+_CONTROLS = names("a button select label")
 _ABOUT_OTHERS = re.compile(
     r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]"
     r"|(?i:(?:card|panel|table|post|entry|article|product|item|comment|job|event)[-_]*(?:head|foot))"
@@ -41,14 +44,27 @@ class RunningTotal:
         return self._before[element.start]
 
 
+class TextSearch:
+    """Tell whether any text inside an element passes a test. A text is tested once, when it is asked about."""
+
+    def __init__(self, test: Callable[[int], object]) -> None:
+        self._test = cache(test)
+
+    def __call__(self, element: Element) -> bool:
+        return any(map(self._test, range(element.start, element.end)))
+
+
 class PageLayout:
+    """The measures of a page. The costly ones are taken when they are first needed."""
+
     def __init__(self, tree: DomTree) -> None:
         self.tree = tree
         self.root = tree.elements[0]
         self.shown = [element for element in tree.elements if element.start < element.end]
-        self._alike = Counter(map(_signature, self.shown))
         self._count_texts()
-        mains = (each for each in self.shown if each.tag == "main" or role_of(each) == "main")
+        mains = (
+            e for e in self.shown if e.tag == "main" or ("role" in e.attributes and role_of(e) == "main")
+        )
         self.main = max(mains, key=self.length, default=None)
         titles = [each for each in tree.headings if each.tag == "h1" and self.prose(each)]
         in_main = (each for each in titles if self.main and holds(self.main, each))
@@ -59,51 +75,69 @@ class PageLayout:
         first_prose = (each for each in self.shown if each.tag in ("p", "h2") and self.prose(each))
         self.start = min((each.start for each in self.anchors or first_prose), default=0)
         """The index of the first text of the content."""
-        whole = self.main or self.root
-        self.is_portal = self.headline_length(whole) > self.prose(whole)
-        """Whether the page is there for its headlines, so that a box of them is no teaser."""
 
     def _count_texts(self) -> None:
-        clickable: dict[Element | None, Element] = {}
-        for element in self.shown:
-            is_link = element.tag == "a" and "name" not in element.attributes
-            if element.parent in clickable or is_link or element.tag in _CONTROLS:
-                clickable[element] = clickable.get(element.parent, element)
         texts, labels = self.tree.texts, self.tree.labels
-        in_control = [
-            (text, clickable.get(owner)) for text, owner in zip(texts, self.tree.owners, strict=True)
-        ]
-        links = [each if each and each.tag == "a" else None for _, each in in_control]
+        controls: list[Element | None] = [None] * len(texts)
+        for each in [each for each in self.shown if each.tag in _CONTROLS]:
+            if controls[each.start] is None and (each.tag != "a" or "name" not in each.attributes):
+                controls[each.start : each.end] = [each] * (each.end - each.start)
+        self._link_of_text = [each if each and each.tag == "a" else None for each in controls]
         # A picture weighs next to nothing, or its label would make a card with a headline "mostly links".
-        weights = [1 if n in labels else _weight(text) for n, text in enumerate(texts)]
+        self._weights = weights = [1 if n in labels else _weight(text) for n, text in enumerate(texts)]
         self.length = RunningTotal(weights)
-        self.prose = RunningTotal(0 if control else weights[n] for n, (_, control) in enumerate(in_control))
+        self.prose = RunningTotal(map(mul, weights, map(not_, controls)))
         """The characters outside links and controls."""
-        self.link_length = RunningTotal(weights[n] if link else 0 for n, link in enumerate(links))
-        self._links = RunningTotal(link is not None and link.start == n for n, link in enumerate(links))
-        worded = set(
-            {link: n for n, link in reversed([*enumerate(links)]) if link and n not in labels}.values()
-        )
-        self._worded_links = RunningTotal(n in worded for n in range(len(texts)))
-        self._count_targets([link if n in worded else None for n, link in enumerate(links)])
-        self.facts = RunningTotal(map(_is_fact, texts))
-        """The prices, stock levels and versions."""
-        self.consent_buttons = RunningTotal(
-            bool(control and vocabulary.CONSENT_BUTTON.match(text)) for text, control in in_control
-        )
-        self.cookie_mentions = RunningTotal("cookie" in text.lower() for text in texts)
-        self.copyrights = RunningTotal(bool(vocabulary.COPYRIGHT.match(text)) for text in texts)
+        self.facts = TextSearch(lambda n: _is_fact(texts[n]))
+        """Finds prices, stock levels and versions."""
+        self.consent_buttons = TextSearch(lambda n: controls[n] and vocabulary.CONSENT_BUTTON.match(texts[n]))
+        self.cookie_mentions = TextSearch(lambda n: "cookie" in texts[n].lower())
+        self.copyrights = TextSearch(lambda n: vocabulary.COPYRIGHT.match(texts[n]))
 
-    def _count_targets(self, links: list[Element | None]) -> None:
-        """Count the links to documents, and the long links to other pages. Each stands at its first text."""
-        addresses = [link.attributes.get("href", "") if link else "" for link in links]
-        lengths = [
-            self.length(link) if link and "#" not in to else 0
-            for link, to in zip(links, addresses, strict=True)
+    @cached_property
+    def is_portal(self) -> bool:
+        """Whether the page is there for its headlines, so that a box of them is no teaser."""
+        whole = self.main or self.root
+        return RunningTotal(self._headline_lengths)(whole) > self.prose(whole)
+
+    @cached_property
+    def link_length(self) -> RunningTotal:
+        return RunningTotal(map(mul, self._weights, map(bool, self._link_of_text)))
+
+    @cached_property
+    def _links(self) -> RunningTotal:
+        return RunningTotal(link is not None and link.start == n for n, link in enumerate(self._link_of_text))
+
+    @cached_property
+    def _worded(self) -> list[Element | None]:
+        """For each text, the link whose first words it is."""
+        firsts: dict[Element, int] = {}
+        return [
+            link if link and n not in self.tree.labels and firsts.setdefault(link, n) == n else None
+            for n, link in enumerate(self._link_of_text)
         ]
-        self._documents = RunningTotal(bool(vocabulary.DOCUMENT.search(each)) for each in addresses)
-        self._headlines = RunningTotal(length > MENU_ENTRY for length in lengths)
-        self.headline_length = RunningTotal(length * (length > MENU_ENTRY) for length in lengths)
+
+    @cached_property
+    def _worded_links(self) -> RunningTotal:
+        return RunningTotal(map(bool, self._worded))
+
+    @cached_property
+    def _documents(self) -> RunningTotal:
+        return RunningTotal(bool(link and vocabulary.DOCUMENT.search(_href(link))) for link in self._worded)
+
+    @cached_property
+    def _headline_lengths(self) -> list[int]:
+        """For each text, the length of the long link to another page that starts with it."""
+        lengths = (self.length(link) if link and "#" not in _href(link) else 0 for link in self._worded)
+        return [length * (length > MENU_ENTRY) for length in lengths]
+
+    @cached_property
+    def _headlines(self) -> RunningTotal:
+        return RunningTotal(map(bool, self._headline_lengths))
+
+    @cached_property
+    def _alike(self) -> Counter[tuple[str, str]]:
+        return Counter(map(_signature, self.shown))
 
     def lists_documents(self, element: Element) -> bool:
         return 2 * self._documents(element) > self.links(element)
@@ -117,7 +151,8 @@ class PageLayout:
 
     def is_repeated(self, element: Element) -> bool:
         """Return whether the element is one of a series. Furniture may come twice, for two screen sizes."""
-        return self._alike[_signature(element)] > (1 if self.facts(element) else 2)
+        alike = self._alike[_signature(element)]
+        return alike > 2 or (alike == 2 and self.facts(element))
 
     def is_outside_main(self, element: Element) -> bool:
         """Return whether the page has a main landmark with real text, and the element is not in it."""
@@ -129,9 +164,16 @@ class PageLayout:
 
 def name_words(element: Element) -> frozenset[str]:
     """Return the words in the element's id, its classes and its tag, if that is a custom one."""
-    written = f"{element.attributes.get('id', '')} {element.attributes.get('class', '')}".split()
-    own = (name for name in written if not _ABOUT_OTHERS.search(name))
-    return words(_HASH.sub(" ", " ".join([element.tag if "-" in element.tag else "", *own])[:500]))
+    written = f"{element.attributes.get('id', '')} {element.attributes.get('class', '')}"
+    custom_tag = element.tag if "-" in element.tag else ""
+    # The cache must not keep a page's long strings.
+    return (_name_words if len(written) < 500 else _name_words.__wrapped__)(custom_tag[:500], written)
+
+
+@lru_cache(maxsize=4096)
+def _name_words(custom_tag: str, written: str) -> frozenset[str]:
+    own = (name for name in written.split() if not _ABOUT_OTHERS.search(name))
+    return words(_HASH.sub(" ", " ".join([custom_tag, *own])[:500]))
 
 
 def role_of(element: Element) -> str:
@@ -151,6 +193,10 @@ def holds(outer: Element, inner: Element) -> bool:
 def _is_set_apart(heading: Element) -> bool:
     """Return whether a heading belongs to a menu or a dialog, and so is not the page's title."""
     return any(each.tag == "nav" or is_dialog(each) for each in heading.lineage()[:5] if each.depth > 1)
+
+
+def _href(link: Element) -> str:
+    return link.attributes.get("href", "")
 
 
 def _weight(text: str) -> int:

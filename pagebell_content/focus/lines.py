@@ -3,14 +3,16 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import groupby
 
 from msgspec import Struct
 
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.errors import CheckError, InvalidInputError
-from pagebell_content.filters import apply_filters
-from pagebell_content.focus.regions import Region, find_furniture
+from pagebell_content.filters import apply_filters, filter_steps
+from pagebell_content.focus.regions import FurnitureFinder, Region
+from pagebell_content.focus.places import JoinedTexts
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.formats.request import ReadRequest
@@ -41,7 +43,7 @@ class FurnitureRun(Struct, frozen=True):
 
 
 class LabelledPage:
-    """An HTML page whose text can be traced back to its elements. Call one of its methods, once."""
+    """An HTML page whose text can be traced back to its elements. Only one call may trace its lines."""
 
     def __init__(self, sniffed: SniffedPage, options: ExtractOptions, corrections: Corrections) -> None:
         request = ReadRequest.of(options, sniffed.page.url)
@@ -50,14 +52,26 @@ class LabelledPage:
         found = [self._html.find(selector) for selector in request.selectors] or [self._html.whole()]
         self._matches = [match for matches in self._html.remove(request.remove, found) for match in matches]
         self.tree = DomTree(self._html.tree, self._html.writer)
-        mattering, marked = self._selected(corrections.matters), self._selected(corrections.furniture)
-        corrected = mattering | marked
-        judged = find_furniture(self.tree).items()
-        self.regions: dict[Element, Region] = {
-            **{element: region for element, region in judged if corrected.isdisjoint(element.lineage())},
-            **dict.fromkeys(marked, "part marked as furniture"),
-            **dict.fromkeys(mattering, "content"),
+        self._corrected: dict[Element, Region] = {
+            **dict.fromkeys(self._selected(corrections.furniture), "part marked as furniture"),
+            **dict.fromkeys(self._selected(corrections.matters), "content"),
         }
+        self._finder = FurnitureFinder(self.tree)
+        is_whole = all(each.is_whole_page for each in request.selectors) and options.output == "text"
+        self.is_verbatim = is_whole and not any(filter_steps(options))
+        """Whether the watched text is all the texts of the tree, in their order."""
+
+    @cached_property
+    def regions(self) -> dict[Element, Region]:
+        judged, corrected = self._finder.regions().items(), self._corrected.keys()
+        kept = {element: region for element, region in judged if corrected.isdisjoint(element.lineage())}
+        return kept | self._corrected
+
+    def label_of_text(self, index: int) -> LineLabel:
+        """Return the label of one of the tree's texts, without judging the rest of the page."""
+        around = self.tree.owners[index].lineage()
+        corrected = next((self._corrected[each] for each in around if each in self._corrected), None)
+        return LineLabel(corrected or self._finder.region_of(around[0]), any(e.is_heading for e in around))
 
     def labels(self, text: str) -> list[LineLabel]:
         """Return a label for each line of `text`, which is this page's text after the filters."""
@@ -136,14 +150,61 @@ def labelled_page(page: Page, options: ExtractOptions, corrections: Corrections)
         return None
 
 
+class LabelledText:
+    """The lines of a version's text, labelled when they are asked about. Each call may raise CheckError.
+
+    One line is looked up in the page's tree. Only where that leaves a doubt are all the lines traced.
+    """
+
+    def __init__(self, version: PageVersion, options: ExtractOptions, corrections: Corrections) -> None:
+        self._version, self._options, self._corrections = version, options, corrections
+        self.lines = version.text.split("\n") if version.text else []
+
+    @cached_property
+    def labels(self) -> list[LineLabel]:
+        if self.lines and self._version.page.following:
+            return _labels_across_pages(self._version, self._options, self._corrections)
+        return self._page.labels(self._version.text) if self._page else [LineLabel()] * len(self.lines)
+
+    @property
+    def is_labelled(self) -> bool:
+        """False where all of the text is content, such as in a format other than HTML."""
+        return bool(self._version.page.following or self._page)
+
+    def label(self, index: int) -> LineLabel:
+        if self._page and (places := self._places(index)):
+            return min(map(self._page.label_of_text, places), key=_content_first)
+        return self.labels[index]
+
+    def heading(self, index: int) -> str:
+        """Return the nearest heading of the content: the line itself, or one above it."""
+        if (page := self._page) and self._joined and (places := self._places(index)):
+            ends = (each.end - 1 for each in reversed(page.tree.headings) if each.start <= places[-1])
+            if (end := next((each for each in ends if page.label_of_text(each).is_content), None)) is None:
+                return ""
+            if found := self._joined[1].places_in(self._joined[0], end):
+                return self.lines[min(found[-1], index)]
+        above = (n for n in range(index, -1, -1) if self.labels[n] == LineLabel(is_heading=True))
+        return next((self.lines[n] for n in above), "")
+
+    @cached_property
+    def _page(self) -> LabelledPage | None:
+        page = self._version.page
+        is_single = self.lines and not page.following
+        return labelled_page(page, self._options, self._corrections) if is_single else None
+
+    @cached_property
+    def _joined(self) -> tuple[JoinedTexts, JoinedTexts] | None:
+        page = self._page
+        return (JoinedTexts(self.lines), JoinedTexts(page.tree.texts)) if page and page.is_verbatim else None
+
+    def _places(self, index: int) -> list[int]:
+        return self._joined[0].places_in(self._joined[1], index) if self._joined else []
+
+
 def label_lines(version: PageVersion, options: ExtractOptions, corrections: Corrections) -> list[LineLabel]:
     """Return a label for each line of the text. Raises CheckError."""
-    if not version.text:
-        return []
-    if version.page.following:
-        return _labels_across_pages(version, options, corrections)
-    labelled = labelled_page(version.page, options, corrections)
-    return labelled.labels(version.text) if labelled else [LineLabel()] * (version.text.count("\n") + 1)
+    return LabelledText(version, options, corrections).labels
 
 
 def _labels_across_pages(

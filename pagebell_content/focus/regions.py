@@ -4,7 +4,9 @@ A missed change costs far more than a needless alert. So a name counts only wher
 links agree with it, and whatever is in doubt stays content.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from itertools import takewhile
 from typing import Literal
 
 from pagebell_content.dom.tree import DomTree, Element
@@ -18,6 +20,7 @@ from pagebell_content.focus.layout import (
     name_words,
     role_of,
 )
+from pagebell_content.limits import give_up_if_late
 
 Region = Literal[
     "content",
@@ -40,37 +43,84 @@ _NEVER_ANNOUNCING = ("consent banner", "promotion", "related links")
 
 def find_furniture(tree: DomTree) -> dict[Element, Region]:
     """Return the outermost elements that are furniture, each with its kind, and the content inside them."""
-    page = PageLayout(tree)
-    end = _end_of_footer(page)
-    found: dict[Element, Region] = {}
-    stack = [(page.root, False)]
-    while stack:
-        element, in_content = stack.pop()
-        candidate = _Candidate(page, element, in_content)
-        if region := candidate.region(end):
-            found[element] = region
-        else:
-            in_content = in_content or candidate.holds_content()
-            stack += [(child, in_content) for child in element.children if child.start < child.end]
-    # A page that seems to be nothing but furniture is watched for just that.
-    if sum(map(page.length, found)) >= page.length(page.root):
-        return {}
-    return found | dict.fromkeys(_announcements(page, found), "content")
+    return FurnitureFinder(tree).regions()
 
 
-def _announcements(page: PageLayout, furniture: dict[Element, Region]) -> Iterator[Element]:
-    """Yield the notices and the opening hours, which matter wherever a site puts them."""
-    stack = [element for element, region in furniture.items() if region not in _NEVER_ANNOUNCING]
-    while stack:
-        element = stack.pop()
-        if element.tag == "form" or (is_dialog(element) and element.node.css_first("input")):
-            continue  # Its alerts are about what the visitor has typed.
-        is_small = 0 < page.length(element) < SMALL_BOX and not page.cookie_mentions(element)
-        is_notice = role_of(element) in _NOTICE_ROLES or not name_words(element).isdisjoint(vocabulary.NOTICE)
-        if is_small and not page.copyrights(element) and (is_notice or _states_hours(page, element)):
-            yield element
-        else:
-            stack += [child for child in element.children if child.start < child.end]
+class FurnitureFinder:
+    """Judges a page's elements from the outside in, each when it is first asked about."""
+
+    def __init__(self, tree: DomTree) -> None:
+        self._page = page = PageLayout(tree)
+        self._end_of_footer = cache(partial(_end_of_footer, page))
+        self._judged: dict[Element, tuple[Region | None, bool]] = {}
+
+    def regions(self) -> dict[Element, Region]:
+        found: dict[Element, Region] = {}
+        stack = [(self._page.root, False)] if self._has_content else []
+        while stack:
+            element, in_content = stack.pop()
+            region, in_content = self._judge(element, in_content)
+            if region:
+                found[element] = region
+            else:
+                stack += [(child, in_content) for child in element.children if child.start < child.end]
+        inside = [element for element, region in found.items() if region not in _NEVER_ANNOUNCING]
+        while inside:
+            if _is_about_input(element := inside.pop()):
+                continue
+            if _is_announcement(self._page, element):
+                found[element] = "content"
+            else:
+                inside += [child for child in element.children if child.start < child.end]
+        return found
+
+    def region_of(self, element: Element) -> Region:
+        """Return the nearest of the `regions` around an element with text, and judge only its ancestors."""
+        region, path = self._outermost(element)
+        if region is None or not self._has_content:
+            return "content"
+        open_path = takewhile(lambda each: not _is_about_input(each), path)
+        announces = region not in _NEVER_ANNOUNCING and any(
+            _is_announcement(self._page, e) for e in open_path
+        )
+        return "content" if announces else region
+
+    @cached_property
+    def _has_content(self) -> bool:
+        """A page that seems to be nothing but furniture is watched for just that."""
+        owners, start = self._page.tree.owners, self._page.title_start or self._page.start
+        return any(self._outermost(each)[0] is None for each in (*owners[start:], *owners[:start]))
+
+    def _outermost(self, element: Element) -> tuple[Region | None, list[Element]]:
+        """Return the kind of the outermost furniture around the element, and the path down from there."""
+        path, in_content = element.lineage()[::-1], False
+        for depth, each in enumerate(path):
+            region, in_content = self._judge(each, in_content)
+            if region:
+                return region, path[depth:]
+        return None, []
+
+    def _judge(self, element: Element, in_content: bool) -> tuple[Region | None, bool]:
+        """Return the kind of furniture that the element is, and whether its children lie in content."""
+        if element not in self._judged:
+            give_up_if_late()
+            candidate = _Candidate(self._page, element, in_content)
+            region = candidate.region(self._end_of_footer)
+            self._judged[element] = region, in_content or (not region and candidate.holds_content())
+        return self._judged[element]
+
+
+def _is_about_input(element: Element) -> bool:
+    """Return whether the element's alerts are about what the visitor has typed."""
+    return element.tag == "form" or (is_dialog(element) and element.node.css_first("input") is not None)
+
+
+def _is_announcement(page: PageLayout, element: Element) -> bool:
+    """Return whether this is a notice or the opening hours, which matter wherever a site puts them."""
+    if not 0 < page.length(element) < SMALL_BOX or page.cookie_mentions(element) or page.copyrights(element):
+        return False
+    is_notice = role_of(element) in _NOTICE_ROLES or not name_words(element).isdisjoint(vocabulary.NOTICE)
+    return is_notice or _states_hours(page, element)
 
 
 def _states_hours(page: PageLayout, element: Element) -> bool:
@@ -103,18 +153,26 @@ class _Candidate:
         self._names = name_words(element)
         self._role = role_of(element)
         self._length = page.length(element)
-        self._links = page.links(element)
-        self._has_facts = page.facts(element) > 0
-        self._is_single = not page.is_repeated(element)
 
-    def region(self, end_of_footer: int) -> Region | None:
+    @property
+    def _links(self) -> int:
+        return self._page.links(self._element)
+
+    @property
+    def _has_facts(self) -> bool:
+        """This is costly, so each test asks for it last."""
+        return self._page.facts(self._element)
+
+    @property
+    def _is_single(self) -> bool:
+        return not self._page.is_repeated(self._element)
+
+    def region(self, end_of_footer: Callable[[], int]) -> Region | None:
         page, element = self._page, self._element
         if element.depth < 2 or any(holds(element, anchor) for anchor in page.anchors):
             return None
         if not self._in_content and self._is_consent_banner():
             return "consent banner"
-        if self._is_the_subject() or self._is_listing():
-            return None
         around_content: list[tuple[Region, Callable[[], bool]]] = [
             ("footer", self.is_footer),
             ("header", self._is_header),
@@ -127,13 +185,14 @@ class _Candidate:
             ("related links", self._is_related),
             ("promotion", self._is_promotion),
             ("sidebar", self._is_sidebar),
-            ("menu", self._is_unnamed_menu),
+            ("menu", lambda: self._is_unnamed_menu() and not self._has_facts),
             ("menu", self._is_sorting_control),
             ("menu", self._is_page_tool),
             ("header", self._is_header_in_main),
         ]
         tests = anywhere if self._in_content else around_content + anywhere
-        return next((region for region, test in tests if test()), None)
+        region = next((region for region, test in tests if test()), None)
+        return None if region is None or self._is_the_subject() or self._is_listing() else region
 
     def holds_content(self) -> bool:
         """Return whether an element that is no furniture vouches for what is in it."""
@@ -177,18 +236,20 @@ class _Candidate:
         """A page about cookies uses the same words as a banner, but has nothing to accept or to close."""
         page, element = self._page, self._element
         is_named, is_small = self._is_named(vocabulary.CONSENT), self._length < SMALL_BOX
+        if not (is_named or ((is_small or is_dialog(element)) and page.cookie_mentions(element))):
+            return False
         if not page.consent_buttons(element):
-            return is_named and is_small and self._is_single and not self._has_facts and self._has("button")
+            return is_named and is_small and self._is_single and self._has("button") and not self._has_facts
         since_title = page.prose.before(element) - max(map(page.prose.before, page.anchors), default=0)
         is_under_title = bool(page.anchors) and 0 < since_title < PARAGRAPH
         if is_under_title and not (is_small or page.main or is_dialog(element)) and self._is_the_subject():
             return False
         is_own_box = is_dialog(element) or (is_small and not self._is_the_subject())
-        return is_named or (is_own_box and page.cookie_mentions(element) > 0)
+        return is_named or is_own_box
 
     def is_footer(self) -> bool:
         page, element = self._page, self._element
-        is_named = self._is_named(vocabulary.FOOTER) and (self._links >= 3 or page.copyrights(element) > 0)
+        is_named = self._is_named(vocabulary.FOOTER) and (self._links >= 3 or page.copyrights(element))
         is_of_section = element.parent is not None and element.parent.tag == "section" and not self._links
         is_footer = is_named or (element.tag == "footer" and not is_of_section)
         is_like_one = is_footer and self._is_single and element.end > page.start
@@ -207,23 +268,25 @@ class _Candidate:
         page, element = self._page, self._element
         if not is_dialog(element) or not self._is_single or self._has_facts:
             return False
-        return page.prose(element) < 2 * PARAGRAPH or page.cookie_mentions(element) > 0 or self._has("input")
+        return page.prose(element) < 2 * PARAGRAPH or page.cookie_mentions(element) or self._has("input")
 
-    def _trails_content(self, end_of_footer: int) -> bool:
+    def _trails_content(self, end_of_footer: Callable[[], int]) -> bool:
         """Return whether this is a line of copyright, or a small box of its own behind the page's footer."""
         element = self._element
-        if self._has_facts or self._length >= SMALL_BOX:
+        if self._length >= SMALL_BOX:
             return False
         if self._length < PARAGRAPH and vocabulary.COPYRIGHT.match(self._page.tree.texts[element.start]):
-            return not any(each.tag == "p" and each.start > element.start for each in element.children)
-        if not self._is_single and "class" in element.attributes:
+            has_more = any(each.tag == "p" and each.start > element.start for each in element.children)
+            return not (has_more or self._has_facts)
+        if element.parent is None or not element.parent.start < end_of_footer() <= element.start:
             return False
-        return element.parent is not None and element.parent.start < end_of_footer <= element.start
+        return (self._is_single or "class" not in element.attributes) and not self._has_facts
 
     def _is_for_phones(self) -> bool:
         """Return whether wide screens hide this small box. What matters in it, they show somewhere else."""
-        is_small = self._length < PARAGRAPH and not self._has_facts and self._is_single
-        return is_small and bool(vocabulary.NARROW_SCREENS.search(self._element.attributes.get("class", "")))
+        classes = self._element.attributes.get("class", "")
+        is_hidden = self._length < PARAGRAPH and bool(vocabulary.NARROW_SCREENS.search(classes))
+        return is_hidden and self._is_single and not self._has_facts
 
     def _is_header_in_main(self) -> bool:
         """Some sites put all of the page into its main landmark, with their own header above the title."""
@@ -239,27 +302,25 @@ class _Candidate:
         element = self._element
         if element.tag == "a":
             return bool(vocabulary.EDITOR_LINK.search(element.attributes.get("href", "")))
-        is_label = element.tag in ("h2", "h3", "h4") and self._length < MENU_ENTRY and not self._has_facts
-        is_unseen = vocabulary.SCREEN_READERS.search(element.attributes.get("class", ""))
-        return is_label and bool(is_unseen) and not any(map(str.isdecimal, self._page.tree.text(element)))
+        is_label = element.tag in ("h2", "h3", "h4") and self._length < MENU_ENTRY
+        if not (is_label and vocabulary.SCREEN_READERS.search(element.attributes.get("class", ""))):
+            return False
+        return not (any(map(str.isdecimal, self._page.tree.text(element))) or self._has_facts)
 
     def _is_menu(self) -> bool:
         page, element = self._page, self._element
-        is_links = page.is_mostly_links(element)
         if element.tag == "nav" or self._role in ("navigation", "menubar", "search"):
             most = PARAGRAPH if element.start >= page.start else page.prose(page.root) / 2
-            return is_links or not (self._has_facts or page.prose(element) > most)
-        if self._has_facts:
-            return False
-        is_link_list = self._links >= 3 and self._is_terse() and not page.prose(element)
-        is_navigation = is_link_list and self._is_named(vocabulary.NAVIGATION)
-        is_bar = is_links and self._is_named(vocabulary.LINK_BARS) and not page.lists_headlines(element)
-        return is_navigation or is_bar
+            return page.is_mostly_links(element) or not (page.prose(element) > most or self._has_facts)
+        is_navigation = self._is_named(vocabulary.NAVIGATION) and not page.prose(element)
+        is_link_list = is_navigation and self._links >= 3 and self._is_terse()
+        is_bar = self._is_named(vocabulary.LINK_BARS) and page.is_mostly_links(element)
+        return (is_link_list or (is_bar and not page.lists_headlines(element))) and not self._has_facts
 
     def _is_unnamed_menu(self) -> bool:
         """Return whether this is mostly links and buttons, in a place where the content is not."""
         page, element = self._page, self._element
-        if self._in_content or self._has_facts or 2 * page.prose(element) >= self._length:
+        if self._in_content or 2 * page.prose(element) >= self._length:
             return False
         is_before = bool(page.anchors) and element.end <= page.start and self._is_terse()
         is_before &= self._links > 0  # Buttons alone may be those that buy the product.
@@ -274,13 +335,12 @@ class _Candidate:
 
     def _is_sorting_control(self) -> bool:
         """The order that it sets shows in the list, which is content."""
-        is_small = self._page.prose(self._element) < MENU_ENTRY and not self._page.link_length(self._element)
-        return is_small and self._is_named(vocabulary.SORTING) and self._has("select")
+        is_small = self._is_named(vocabulary.SORTING) and self._page.prose(self._element) < MENU_ENTRY
+        return is_small and not self._page.link_length(self._element) and self._has("select")
 
     def _is_related(self) -> bool:
-        if self._links < 2 or not self._is_single:
-            return False
-        return self._is_named(vocabulary.RELATED) or self._is_headed_as_related()
+        is_like_one = self._is_named(vocabulary.RELATED) or self._is_headed_as_related()
+        return is_like_one and self._links >= 2 and self._is_single
 
     def _is_headed_as_related(self) -> bool:
         """Return whether the element is one section, under a heading such as "Related posts"."""
@@ -295,8 +355,8 @@ class _Candidate:
 
     def _is_promotion(self) -> bool:
         """A job or a flat is advertised too, but in the content or under a heading of its own."""
-        is_small = self._length < SMALL_BOX and not self._has_facts
-        if not (is_small and self._is_single and self._is_named(vocabulary.PROMOTION)):
+        is_small = self._is_named(vocabulary.PROMOTION) and self._length < SMALL_BOX
+        if not (is_small and self._is_single) or self._has_facts:
             return False
         is_label = " " not in self._page.tree.text(self._element) and self._length < MENU_ENTRY
         is_plain = (is_label or self._has("a, button")) and not self._has("h2, h3, h4, h5, h6")
