@@ -1,47 +1,52 @@
 """Gather the texts that `decide` needs: from the result, from the store, and by extracting pages again."""
 
 from contextlib import suppress
+from functools import partial
+from typing import get_args
 
 from msgspec.structs import replace
 
-from pagebell_content.focus.judgement import judge_change
-from pagebell_content.formats.title import page_title
+from pagebell_content.focus.judgement import Purpose, judge_change
 from pagebell_content.hashing import sha256
 from pagebell_content.items.page_limit import comparable_text
 from pagebell_content.page import Page, PageVersion
 from pagebell_content.selectors.parsing import parse_selector
 from pagebell_core.errors import CheckError, InvalidInputError
 from pagebell_core.records.check import Success
-from pagebell_core.records.compression import decompress
 from pagebell_core.records.decision_state import Baseline
 from pagebell_core.runtime.extraction_pool import ExtractionPool
-from pagebell_core.store.blob_loading import load_definition, load_page, load_text
+from pagebell_core.store.blob_loading import load_definition, load_text
 from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
 from result_saver.screenshots import ScreenshotComparison, compare_screenshots
+from result_saver.versions import ComparedVersions
+
+_JUDGES = {purpose: partial(judge_change, purpose=purpose) for purpose in get_args(Purpose)}
+"""These are made once, since the pool remembers a cost by its function."""
 
 
 async def gather_evidence(
-    blobs: Blobs,
-    pool: ExtractionPool,
-    task_key: str,
-    definition: Definition,
-    baseline: Baseline | None,
-    success: Success,
-    may_hold: bool = True,
+    versions: ComparedVersions, pool: ExtractionPool, definition: Definition, may_hold: bool = True
 ) -> Evidence | None:
     """Return the evidence for a result, or None if neither the text nor the rules are new.
 
     `may_hold` says that an alert may wait, so that a later change could cancel it.
     Raises InvalidInputError if the result is unsound.
     """
-    if success.text is None:
+    blobs, task_key, baseline, success = (
+        versions.blobs,
+        versions.task_key,
+        versions.baseline,
+        versions.outcome,
+    )
+    assert isinstance(success, Success)
+    if versions.text is None:
         if baseline is None or baseline.text_hash != success.text_hash:
             raise InvalidInputError("the result has a new hash but no text")
         rules_edited = baseline.definition != definition.fingerprint
         return await _from_baseline(blobs, task_key, baseline) if rules_edited else None
-    evidence, page = _unpacked(success.text, success)
+    evidence = Evidence(text=versions.text, page_hash=versions.page_hash, title=versions.title)
     if success.screenshot:
         compared = None if _is_framed_anew(definition, baseline, success) else baseline
         comparison = await compare_screenshots(blobs, task_key, definition, compared, success.screenshot)
@@ -51,12 +56,12 @@ async def gather_evidence(
     is_upgrade = baseline.extractor != success.extractor
     if baseline.text_hash == success.text_hash and not (is_upgrade and baseline.was_read_like(definition)):
         return evidence
-    evidence = replace(evidence, before=await load_text(blobs, task_key, baseline.text_hash) or "")
+    evidence = replace(evidence, before=await versions.old_text() or "")
     is_reread = is_upgrade or not baseline.was_read_like(definition)
     is_judged = definition.kind == "text" and (definition.focus == "content" or not definition.selectors)
     is_paged_list = definition.items and definition.next_page
     needs_old_page = is_reread or is_judged or is_paged_list
-    old_page = await load_page(blobs, task_key, baseline.page_hash) if needs_old_page else None
+    page, old_page = versions.page, await versions.old_page() if needs_old_page else None
     if is_reread:
         old_definition = await load_definition(blobs, task_key, baseline.definition)
         # Each page is read the other one's way. A page that was too large to keep counts as different,
@@ -79,19 +84,10 @@ async def gather_evidence(
                 evidence = replace(evidence, before=before)
     if is_judged and old_page and page and evidence.before != evidence.text:
         old, new = PageVersion(old_page, evidence.before), PageVersion(page, evidence.text)
+        purpose: Purpose = "summary" if definition.focus == "page" else "hold" if may_hold else "verdict"
         with suppress(CheckError):  # A change that cannot be judged counts as content.
-            evidence = replace(evidence, judgement=await pool.analyse(judge_change, definition, old, new))
+            evidence = replace(evidence, judgement=await pool.analyse(_JUDGES[purpose], definition, old, new))
     return evidence
-
-
-def _unpacked(text: bytes, success: Success) -> tuple[Evidence, Page | None]:
-    content = decompress(text)
-    if sha256(content) != success.text_hash:
-        raise InvalidInputError("the result's text does not match its hash")
-    if success.page is None:
-        return Evidence(text=content.decode()), None
-    page = Page.unpack(packed := decompress(success.page))
-    return Evidence(text=content.decode(), page_hash=sha256(packed), title=page_title(page)), page
 
 
 def _is_framed_anew(definition: Definition, baseline: Baseline | None, success: Success) -> bool:

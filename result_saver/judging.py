@@ -24,6 +24,7 @@ from result_saver.repairs import with_repair
 from result_saver.rule_evidence import gather_rule_evidence
 from result_saver.sites.shared_edits import without_furniture
 from result_saver.substitutes import substitute_failure, with_doubts
+from result_saver.versions import ComparedVersions
 
 T = TypeVar("T")
 
@@ -53,6 +54,7 @@ class ResultJudge:
         self._pool = ExtractionPool(processes=1)
         self._repair_pool = ExtractionPool(processes=1, seconds=REPAIR_SECONDS)
         self._answers: dict[str, dict[object, tuple[object, object]]] = {}
+        self._versions: dict[str, ComparedVersions] = {}
 
     async def aclose(self) -> None:
         await self._pool.close()
@@ -61,6 +63,7 @@ class ResultJudge:
     def forget(self, task_keys: Iterable[str]) -> None:
         for key in task_keys:
             self._answers.pop(key, None)
+            self._versions.pop(key, None)
 
     async def find_substitute(
         self, task: WatchTask, baseline: Baseline | None, outcome: Success | Failure
@@ -68,7 +71,11 @@ class ResultJudge:
         """Return the failure that says why this is not the watched page or list, if it is not."""
         if outcome.page is None:
             return None
-        return await self._once(task.key, partial(self._find_substitute, task.definition, baseline, outcome))
+        versions = self._versions_of(task.key, baseline, outcome)
+        found = await self._once(task.key, partial(self._find_substitute, versions, task.definition))
+        if found or isinstance(outcome, Failure):
+            versions.release_pages()
+        return found
 
     async def judge(
         self,
@@ -80,33 +87,45 @@ class ResultJudge:
         now: int,
     ) -> JudgedResult:
         """Decide what the result means. Raises InvalidInputError if it is unsound."""
-        work = partial(self._judge, task.definition, remembered, result, shared_edits, may_hold, now=now)
-        return await self._once(task.key, work)
+        inputs = (task.key, task.definition, remembered, result, shared_edits, may_hold)
+        return await self._once(task.key, partial(self._judge, *inputs, now=now))
+
+    def _versions_of(
+        self, task_key: str, baseline: Baseline | None, outcome: Success | Failure
+    ) -> ComparedVersions:
+        known = self._versions.get(task_key)
+        if known is None or (known.baseline, known.outcome) != (baseline, outcome):
+            known = self._versions[task_key] = ComparedVersions(
+                self._store.blobs, task_key, baseline, outcome
+            )
+        return known
 
     async def _once(self, task_key: str, work: partial[Coroutine[Any, Any, T]]) -> T:
         """Run a partial method, unless its positional arguments are those of its last run for this task."""
-        method, inputs = work.func, work.args
         answers = self._answers.setdefault(task_key, {})
-        if method not in answers or answers[method][0] != inputs:
-            answers[method] = inputs, await work(task_key=task_key)
-        return cast(T, answers[method][1])
+        if work.func not in answers or answers[work.func][0] != work.args:
+            answers[work.func] = work.args, await work()
+        return cast(T, answers[work.func][1])
 
-    async def _find_substitute(
-        self, definition: Definition, baseline: Baseline | None, outcome: Success | Failure, task_key: str
-    ) -> Failure | None:
-        blobs, context = self._store.blobs, (task_key, definition, baseline, outcome)
-        found = await substitute_failure(blobs, self._pool, *context)
-        return found or await list_failure(blobs, self._repair_pool, *context)
+    async def _find_substitute(self, versions: ComparedVersions, definition: Definition) -> Failure | None:
+        return await substitute_failure(versions, self._pool, definition) or await list_failure(
+            versions.blobs,
+            self._repair_pool,
+            versions.task_key,
+            definition,
+            versions.baseline,
+            versions.outcome,
+        )
 
     async def _judge(
         self,
+        task_key: str,
         definition: Definition,
         remembered: DecisionState,
         result: Result,
         shared_edits: Collection[str] | None,
         may_hold: bool,
         now: int,
-        task_key: str,
     ) -> JudgedResult:
         blobs, pool, outcome, baseline = self._store.blobs, self._pool, result.outcome, remembered.baseline
         if isinstance(outcome, Failure):
@@ -114,24 +133,20 @@ class ResultJudge:
             result = replace(result, outcome=failure)
             return JudgedResult(result, None, decide(definition, remembered, result, None, now), now)
         if definition.price and remembered.prices is None:
-            remembered = replace(
-                remembered, prices=await prices_from_history(self._store, task_key, baseline)
-            )
-        evidence = await gather_evidence(blobs, pool, task_key, definition, baseline, outcome, may_hold)
-        if evidence is None:
+            prices = await prices_from_history(self._store, task_key, baseline)
+            remembered = replace(remembered, prices=prices)
+        versions = self._versions_of(task_key, baseline, outcome)
+        if (evidence := await gather_evidence(versions, pool, definition, may_hold)) is None:
             return JudgedResult(result, None, decide(definition, remembered, result, None, now), now)
-        if baseline and shared_edits:
-            evidence = await without_furniture(
-                blobs, pool, task_key, definition, baseline, outcome, evidence, shared_edits
-            )
+        if shared_edits:
+            evidence = await without_furniture(versions, pool, definition, evidence, shared_edits)
         if definition.rules or definition.price:
             rules = await gather_rule_evidence(blobs, task_key, definition, remembered, outcome)
-            evidence = replace(evidence, rules=rules)
-            evidence = await with_earlier_price(
-                blobs, pool, task_key, definition, baseline, outcome, evidence
-            )
+            evidence = await with_earlier_price(versions, pool, definition, replace(evidence, rules=rules))
         decision = await decide_apart(pool, definition, remembered, result, evidence, now)
-        return JudgedResult(result, evidence, await with_doubts(pool, definition, outcome, decision), now)
+        decision = await with_doubts(versions, pool, definition, decision)
+        versions.release_pages()
+        return JudgedResult(result, evidence, decision, now)
 
 
 async def decide_apart(

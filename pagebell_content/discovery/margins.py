@@ -4,7 +4,6 @@ One page cannot show that a box without a name is a menu or a footer, but the sa
 the body of a page such an edit is still news, like a new fee on every product's page.
 """
 
-import re
 from collections.abc import Iterator
 
 from pagebell_content.dom.tree import Element
@@ -12,6 +11,7 @@ from pagebell_content.focus import vocabulary
 from pagebell_content.focus.layout import MENU_ENTRY, PARAGRAPH, PageLayout, holds, name_words, role_of
 from pagebell_content.focus.lines import labelled_page
 from pagebell_content.focus.regions import SMALL_BOX, Region
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import PageVersion
 from pagebell_content.protected import protected_kind
@@ -28,7 +28,7 @@ _NAMES = (
     | vocabulary.RELATED
 )
 _RUNNING_TEXT = names("p ul ol dl pre blockquote figure table section article h1 h2 h3 h4 h5 h6")
-_BUILD_STAMP = re.compile(
+_BUILD_STAMP = lazy_regex(
     r"(?i)\W*(?:(?:this )?(?:page|site) (?:was )?)?"
     r"(?:last[- ](?:updated?|modified|edited|built|changed)|(?:updated|generated|rendered)(?::| on| at| in)"
     r"|generated (?:by|with)|zuletzt (?:aktualisiert|geändert)|letzte änderung"

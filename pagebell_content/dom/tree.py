@@ -12,7 +12,6 @@ from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.html_contains import marking
 from pagebell_content.formats.html_text import UNSEEN
 from pagebell_content.formats.html_writer import HtmlTextWriter
-from pagebell_content.formats.html_xpath import XPathTree
 from pagebell_content.formats.readers import SniffedPage, sniff
 from pagebell_content.normalise import plain
 from pagebell_content.page import Page
@@ -106,6 +105,8 @@ class DomTree:
 
     def select(self, selector: Selector) -> list[SelectorMatch[LexborNode]]:
         if selector.language == "xpath":
+            from pagebell_content.formats.html_xpath import XPathTree
+
             return XPathTree(self._root).find(selector.query)
         with marking(self._root, selector.needles):
             nodes = {node.mem_id: node for node in self._tree.css(selector.marked)}.values()

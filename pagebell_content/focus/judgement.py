@@ -1,6 +1,5 @@
 """Judge whether a change touches a page's content, or only its furniture or its layout."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby, pairwise
@@ -14,17 +13,18 @@ from pagebell_content.focus.lines import LabelledText, LineLabel
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.formats.readers import sniff
 from pagebell_content.hashing import sha256
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.options import Corrections, ExtractOptions
 from pagebell_content.page import PageVersion
 
 Purpose = Literal["summary", "verdict", "hold"]
-"""What a judgement is for: to order a summary, also to call a change minor, or also to cancel a held alert."""
+"""What a judgement serves: the order of a summary, also the verdict, or also cancelling a held alert."""
 
 FEW_LINES = 60
 """Up to so many changed lines are labelled one by one."""
 
-_HYPHEN_IN_A_WORD = re.compile(r"(?<=[^\W\d])-\n?(?=[^\W\d])")
-_BREAK_WITHOUT_SPACE = re.compile(f"(?<=[{UNSPACED}\u3001\u3002\uff0c])\n")
+_HYPHEN_IN_A_WORD = lazy_regex(r"(?<=[^\W\d])-\n?(?=[^\W\d])")
+_BREAK_WITHOUT_SPACE = lazy_regex(f"(?<=[{UNSPACED}\u3001\u3002\uff0c])\n")
 _GUESSED = {"menu", "sidebar", "related links", "promotion"}
 """The kinds of furniture that depend on how many links a box has."""
 

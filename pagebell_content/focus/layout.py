@@ -1,6 +1,5 @@
 """Measure a page: how much prose and how many links each element holds, and where the content starts."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, lru_cache
@@ -10,6 +9,7 @@ from operator import mul, not_
 from pagebell_content.dom.naming import words
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.focus import vocabulary
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.protected import protected_kind
 from pagebell_content.word_sets import names
 
@@ -19,15 +19,15 @@ MENU_ENTRY = 30
 """The links of a menu have at most so many characters on average. Headlines have more."""
 
 _CONTROLS = names("a button select label")
-_ABOUT_OTHERS = re.compile(
+_ABOUT_OTHERS = lazy_regex(
     r"^(?:has|with|no|is|tag|category|product_tag|product_cat)[-_]|[:\[]"
     r"|(?i:(?:card|panel|table|post|entry|article|product|item|comment|job|event)[-_]*(?:head|foot))"
     r"|(?:btn|button|label|badge)-+(?:outline-)?(?:warning|alert)$"
 )
 """Classes such as `has-sidebar`, `card-footer` and `btn-warning` say nothing about a role in the page."""
-_HASH = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?<![^\W_])(?:[^\W_]*\d[a-zA-Z][^\W_]*|[a-f]+\d{3,})")
+_HASH = lazy_regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?<![^\W_])(?:[^\W_]*\d[a-zA-Z][^\W_]*|[a-f]+\d{3,})")
 """The parts of a name that a program made up. They spell `ad` or `nav` by chance."""
-_SYLLABLES = re.compile("[\u3400-\u9fff\uac00-\ud7a3]")
+_SYLLABLES = lazy_regex("[\u3400-\u9fff\uac00-\ud7a3]")
 """A Chinese or Korean character says as much as three letters do."""
 
 
@@ -45,7 +45,7 @@ class RunningTotal:
 
 
 class TextSearch:
-    """Tell whether any text inside an element passes a test. A text is tested once, when it is asked about."""
+    """Tell whether any text inside an element passes a test. A text is tested once, and only if needed."""
 
     def __init__(self, test: Callable[[int], object]) -> None:
         self._test = cache(test)

@@ -11,8 +11,8 @@ from msgspec import Struct
 from pagebell_content.dom.tree import DomTree, Element
 from pagebell_content.errors import CheckError, InvalidInputError
 from pagebell_content.filters import apply_filters, filter_steps
-from pagebell_content.focus.regions import FurnitureFinder, Region
 from pagebell_content.focus.places import JoinedTexts
+from pagebell_content.focus.regions import FurnitureFinder, Region
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.readers import SniffedPage
 from pagebell_content.formats.request import ReadRequest

@@ -3,8 +3,8 @@
 The sets are matched against the words in an element's id and classes, which are English on most sites.
 """
 
-import re
 
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.word_sets import names
 
 NAVIGATION = names("nav navbar navigation subnav topnav mainnav sidenav navi")
@@ -26,27 +26,27 @@ RELATED = names(
 )
 NOTICE = names("alert alerts notice emergency outage warning hinweis aviso alerte")
 
-NARROW_SCREENS = re.compile(
+NARROW_SCREENS = lazy_regex(
     r"(?<!\S)(?:d-(?:md|lg|xl)-none|(?:md|lg|xl):hidden|visible-xs(?:-\w+)?|hidden-(?:md-up|lg)|uk-hidden@[ml]"
     r"|hide-for-(?:medium|large)|show-for-small-only|is-hidden-desktop|mobile-only|only-mobile)(?!\S)"
 )
-SCREEN_READERS = re.compile(r"(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text|element-invisible)(?!\S)")
+SCREEN_READERS = lazy_regex(r"(?<!\S)(?:sr-only|visually-?hidden|screen-reader-text|element-invisible)(?!\S)")
 """These two are matched against the whole list of classes."""
-EDITOR_LINK = re.compile(r"/edit/[^/]+/.+\.(?:mdx?|rst|adoc)$")
-OPENING_HOURS = re.compile(
+EDITOR_LINK = lazy_regex(r"/edit/[^/]+/.+\.(?:mdx?|rst|adoc)$")
+OPENING_HOURS = lazy_regex(
     r"(?i)(?<![\d.:/-])\d\d?(?:[:：.h]\d[05]|h|時| ?[ap]\.?m\.?)(?: ?[ap]\.?m\.?| uhr)?"
     r" ?(?:[-–—~～〜]|[^\W\d]{1,4} ) ?\d\d?(?:[:：.h]\d[05](?!\.?\d)|h\b|時| ?[ap]\.?m)"
     r"|\b\d\d? ?[-–] ?\d\d? uhr"
 )
-DOCUMENT = re.compile(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[ts]|csv|zip|hwp)(?:$|[?#])")
-COPYRIGHT = re.compile(r"©|(?i:copyright) ?(?:©|\(c\)|\d{4})")
-CONSENT_BUTTON = re.compile(
+DOCUMENT = lazy_regex(r"(?i)\.(?:pdf|docx?|xlsx?|pptx?|od[ts]|csv|zip|hwp)(?:$|[?#])")
+COPYRIGHT = lazy_regex(r"©|(?i:copyright) ?(?:©|\(c\)|\d{4})")
+CONSENT_BUTTON = lazy_regex(
     r"(?i)(?:\w+ )?(?:accept(?!able)|agree(?!ment)|allow(?!ance)|reject|decline|got it|ok\b|okay|understand"
     r"|akzeptier|zustimm|ablehn"
     r"|einverstanden|j.accepte|refuser|acept|rechaz|accett|rifiut|aceit|akkoord|akcept|zgadzam|godkänn|godta"
     r"|hyväksy|souhlas|kabul|прин[яи]|согла(?!шени)|同意|接受|承諾|동의)"
 )
-RELATED_HEADING = re.compile(
+RELATED_HEADING = lazy_regex(
     r"(?i)(?:related|similar) (?:\w+ ){0,3}(?:posts?|articles?|stories|products?|items?|content|resources)"
     r"|you (?:may|might)(?: also)? (?:like|enjoy|be interested)|read next|recommended for you"
     r"|(?:customers|people) (?:who|also) |(?:ähnliche|verwandte) (?:artikel|beiträge|produkte)"

@@ -12,9 +12,17 @@ from msgspec import Struct
 
 from pagebell_content.errors import CheckError
 from pagebell_content.formats.challenge import CAPTCHA, OWN_CONTENT
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.page import Page
 from pagebell_content.substitutes.json import error_text, is_status_field
-from pagebell_content.substitutes.profile import Address, PageProfile, says_nothing_else, share_kept, words_of
+from pagebell_content.substitutes.profile import (
+    MAX_SHARE_KEPT,
+    Address,
+    PageProfile,
+    says_nothing_else,
+    share_kept,
+    words_of,
+)
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
     BACK_SOON,
@@ -33,9 +41,6 @@ from pagebell_content.substitutes.vocabulary import (
 )
 from pagebell_content.word_sets import names
 
-MAX_SHARE_KEPT = 0.35
-"""A page that still has more of the baseline's content is the same page. Twice as much may be left of one
-that has lost its title and its heading too."""
 NOTICE_LENGTH = 1500
 """An error or a login form has at most so many characters of content."""
 SENTENCE_LENGTH = 300
@@ -46,10 +51,10 @@ MAX_QUOTE = 100
 _PASSWORD = "input[type=password i]"
 _NO_INDEX = 'meta[name=robots i][content*="noindex" i]'
 _RELOADS = "meta[http-equiv=refresh i]:not([content*=url i])"
-_DIGIT = re.compile(r"\d")
-_SEPARATOR = re.compile(r" [-–—·»/] |[|:!.,()｜：。]")
+_DIGIT = lazy_regex(r"\d")
+_SEPARATOR = lazy_regex(r" [-–—·»/] |[|:!.,()｜：。]")
 _STATUS_ADDRESSES = names("status health healthz healthcheck uptime ping heartbeat readyz livez")
-_TOP_FIELD = re.compile(r"""(?:json:)?\$(?:\.\.?|\[['"])([\w-]+)(?:['"]\])?""")
+_TOP_FIELD = lazy_regex(r"""(?:json:)?\$(?:\.\.?|\[['"])([\w-]+)(?:['"]\])?""")
 
 
 class Substitute(Struct, frozen=True):

@@ -12,6 +12,7 @@ from pagebell_content.focus.vocabulary import CONSENT_BUTTON
 from pagebell_content.formats.html import parse_html
 from pagebell_content.formats.language import page_language
 from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.page import Page
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
@@ -23,15 +24,18 @@ from pagebell_content.substitutes.vocabulary import (
     Kind,
 )
 
+MAX_SHARE_KEPT = 0.35
+"""A page that still has more of the baseline's content is the same page. Twice as much may be left of one
+that has lost its title and its heading too."""
 MAX_TEXT = 200_000
 """So many characters of a page are compared."""
 
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
-_TAG = re.compile(r"<[^<>]*>")
-_ROOT_TAG = re.compile(r"<(?:[\w.-]+:)?(\w+)")
-_INDEX = re.compile(r"(?:index|default|home(?:page|_\w+)?|start(?:seite|page)?|accueil|in[ií]cio)(?:\.\w+)?")
-_SEARCH_TERM = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?|searchterm)=[^&/]+(?:&|$)")
-_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][a-z]{2})?")
+_WORD = lazy_regex(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_TAG = lazy_regex(r"<[^<>]*>")
+_ROOT_TAG = lazy_regex(r"<(?:[\w.-]+:)?(\w+)")
+_INDEX = lazy_regex(r"(?:index|default|home(?:page|_\w+)?|start(?:seite|page)?|accueil|in[ií]cio)(?:\.\w+)?")
+_SEARCH_TERM = lazy_regex(r"(?:^|&)(?:q|s|query|search|keywords?|searchterm)=[^&/]+(?:&|$)")
+_LANGUAGE = lazy_regex(r"[a-z]{2}(?:[-_][a-z]{2})?")
 
 
 class Address:
@@ -163,8 +167,8 @@ class PageProfile:
 
 def share_kept(old: list[str], new: list[str]) -> float:
     """Return the share of the old texts' pairs of words that the new texts have too."""
-    before = _word_pairs(old)
-    return len(before & _word_pairs(new)) / len(before) if before else 0
+    before = word_pairs(old)
+    return len(before & word_pairs(new)) / len(before) if before else 0
 
 
 def says_nothing_else(headline: str, kind: Kind, particle: int = 3) -> bool:
@@ -176,7 +180,7 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text[:MAX_TEXT].lower())
 
 
-def _word_pairs(lines: list[str]) -> set[tuple[str, ...]]:
+def word_pairs(lines: list[str]) -> set[tuple[str, ...]]:
     words = words_of(" ".join(lines))
     return set(pairwise(words)) or {(word,) for word in words}
 

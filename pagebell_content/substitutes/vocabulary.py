@@ -6,6 +6,7 @@ The patterns are matched against text in lower case. Most entries are stems, so 
 import re
 from typing import Literal
 
+from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.word_sets import names, words
 
 Kind = Literal["gone", "login_page", "consent_page", "block_page", "maintenance", "error_page"]
@@ -22,7 +23,7 @@ FINDINGS: dict[Kind, str] = {
 def _any_of(entries: str) -> re.Pattern[str]:
     """Compile entries that semicolons separate. In a script with spaces, an entry must start a word."""
     parts = (" ".join(entry.split()) for entry in entries.split(";"))
-    return re.compile(rf"(?<![a-zà-žа-я0-9])(?:{'|'.join(parts)})[a-zà-žа-я]*")
+    return lazy_regex(rf"(?<![a-zà-žа-я0-9])(?:{'|'.join(parts)})[a-zà-žа-я]*")
 
 
 _PAGE_IS_NOT_THERE = (
@@ -153,7 +154,7 @@ KNOWN_LANGUAGES = names(
     lv lt sl hr sw"""
 )
 """The languages that have their word for an error among those above."""
-SERVER_PAGE = re.compile(
+SERVER_PAGE = lazy_regex(
     r"it works!?$|caddy works|(?:apache2?|nginx|http server)\b.{0,40}(?:default|test) page|test page for the"
     r"|welcome to (?:nginx|openresty|tengine|centos|xampp|caddy|wildfly)|apache tomcat/|index of /"
     r"|iis(?: windows(?: server)?| ?[\d.]+)$|(?:web server's |domain )default page"
@@ -162,7 +163,7 @@ SERVER_PAGE = re.compile(
     r"|your web app is running|you(?:'ve| have) successfully (?:installed|started) .{0,30}(?:server|nginx)"
 )
 """The headlines of the pages that servers and hosts show where no site is set up."""
-PROGRAM_FAULT = re.compile(
+PROGRAM_FAULT = lazy_regex(
     r"Traceback \(most recent|\.php(?: on line |:)\d|SQLSTATE\[|\b(?:java|System)\.[\w.]{1,80}Exception"
     r"|\bORA-\d{5}|\bE(?:CONNREFUSED|CONNRESET|TIMEDOUT)\b|\bHTTP[ /:]{1,2}(?:403|429|5\d\d)\b"
     r"|^Apache\b.{0,80} Server at |^(?:nginx|openresty)(?:/[\d.]+)?(?: \(\w+\))?$"

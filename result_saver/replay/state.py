@@ -29,6 +29,7 @@ from result_saver.judging import decide_apart
 from result_saver.rule_evidence import gather_rule_evidence
 from result_saver.screenshots import ScreenshotComparison
 from result_saver.substitutes import substitute_failure
+from result_saver.versions import ComparedVersions
 
 
 class SeenPage(Struct, frozen=True):
@@ -87,17 +88,16 @@ class ReplayState(Struct, frozen=True):
         """Return the state after this row's check has had this outcome, and the check's verdict."""
         ticket = Ticket(task_key=row.task_key, check_id=row.id, sequence=row.sequence)
         outcome = extracted if isinstance(extracted, Failure) else self._success(definition, extracted)
+        blobs = cast(Blobs, self)
         if row.verdict == "unchanged" and row.definition != definition.fingerprint:
             # The saver had no new text to ask about, so it has not judged whether this is the watched page.
-            context = (cast(Blobs, self), self.pool, row.task_key, definition, self.decision_state.baseline)
-            outcome = await substitute_failure(*context, outcome) or outcome
+            versions = ComparedVersions(blobs, row.task_key, self.decision_state.baseline, outcome)
+            outcome = await substitute_failure(versions, self.pool, definition) or outcome
         memory, result = _with_engines(row, self.decision_state, Result(ticket=ticket, outcome=outcome))
         evidence, held = None, self.held
         if isinstance(outcome, Success):
-            blobs = cast(Blobs, self)
-            evidence = await gather_evidence(
-                blobs, self.pool, row.task_key, definition, memory.baseline, outcome
-            )
+            versions = ComparedVersions(blobs, row.task_key, memory.baseline, outcome)
+            evidence = await gather_evidence(versions, self.pool, definition)
             if evidence and (definition.rules or definition.price):
                 rules = await gather_rule_evidence(blobs, row.task_key, definition, memory, outcome)
                 evidence = replace(evidence, rules=rules)

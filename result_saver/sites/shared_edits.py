@@ -13,16 +13,12 @@ from pagebell_content.discovery.margins import margin_lines
 from pagebell_content.focus.judgement import Judgement
 from pagebell_content.focus.outline import ChangeOutline
 from pagebell_content.hashing import line_hash
-from pagebell_content.page import Page, PageVersion
+from pagebell_content.page import PageVersion
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import Success
-from pagebell_core.records.compression import decompress
-from pagebell_core.records.decision_state import Baseline
 from pagebell_core.runtime.extraction_pool import ExtractionPool
-from pagebell_core.store.blob_loading import load_page
-from pagebell_core.store.ports import Blobs
 from pagebell_core.task.definition import Definition
 from result_saver.decide import Evidence
+from result_saver.versions import ComparedVersions
 
 MAX_EDITS = 1000
 """How many edits of one page are compared with those of the others."""
@@ -95,12 +91,9 @@ class EditCounter:
 
 
 async def without_furniture(
-    blobs: Blobs,
+    versions: ComparedVersions,
     pool: ExtractionPool,
-    task_key: str,
     definition: Definition,
-    baseline: Baseline,
-    success: Success,
     evidence: Evidence,
     shared_edits: Collection[str],
 ) -> Evidence:
@@ -109,10 +102,10 @@ async def without_furniture(
         return evidence
     content = {line for (line,), _ in _changed_lines(judgement.content)}
     shared = content & shared_lines(diff_lines(evidence.before, evidence.text), shared_edits)
-    old = await load_page(blobs, task_key, baseline.page_hash) if shared else None
-    if old is None or success.page is None:
+    old = await versions.old_page() if shared else None
+    if old is None or (new := versions.page) is None:
         return evidence
-    new, furniture = Page.unpack(decompress(success.page)), set()
+    furniture = set()
     for sign, version in (("-", PageVersion(old, evidence.before)), ("+", PageVersion(new, evidence.text))):
         if any(each == sign for each, _ in shared):
             with suppress(CheckError):  # A page that cannot be judged has no margins.
