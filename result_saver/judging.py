@@ -7,11 +7,10 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pagebell_content.limits import attempt_within
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import Failure, Result, Success
 from pagebell_core.records.decision_state import Baseline, DecisionState
-from pagebell_core.runtime.extraction_pool import IN_PLACE_SECONDS, ExtractionPool
+from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.store.ports import Store
 from pagebell_core.store.versions import prices_from_history
 from pagebell_core.task.definition import Definition
@@ -161,7 +160,6 @@ async def decide_apart(
     arguments = (definition, remembered, result, evidence, now)
     is_heavy = evidence is not None and len(evidence.text) + len(evidence.before) > HEAVY_TEXT
     try:
-        decision = None if is_heavy else attempt_within(IN_PLACE_SECONDS, decide, *arguments)
-        return decision or await pool.call(decide, *arguments)
+        return await (pool.call if is_heavy else pool.run)(decide, *arguments)
     except CheckError as error:
         return decide(definition, remembered, replace(result, outcome=Failure.of(error)), None, now)

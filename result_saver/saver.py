@@ -286,7 +286,7 @@ class Saver:
         end = conclude_visit if answer.in_round else conclude
         concluded = end(state, pending, task, result, decision, evidence, audience, now)
         _require_storable(concluded)
-        return _Commit(concluded, blobs_for(task, result, decision, evidence))
+        return _Commit(concluded, blobs_for(task, result, decision, evidence, state.decision_state.baseline))
 
     async def _hold_site(self, name: str, wait: int) -> None:
         """Hold back the scheduled checks of all the site's tasks."""

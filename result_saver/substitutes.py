@@ -1,14 +1,11 @@
 """Fail a check whose page is not the watched one, and warn about a first text that looks wrong."""
 
-import asyncio
 import re
 import shlex
 
 from msgspec.structs import replace
 
-from pagebell_content.cost import is_heavy
 from pagebell_content.filters import FILTERS
-from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.substitutes.edits import is_mere_edit
 from pagebell_content.substitutes.judgement import Substitute, find_substitute
@@ -98,9 +95,7 @@ async def with_doubts(
 async def _find(
     pool: ExtractionPool, definition: Definition, page: Page, old: Page | None, matched: tuple[str, ...]
 ) -> Substitute | None:
-    is_slow = any(is_heavy(each, ExtractOptions()) for each in (page, old) if each)
     try:
-        call = pool.call if is_slow else asyncio.to_thread
-        return await call(find_substitute, page, definition.url, old, matched)
+        return await pool.run(find_substitute, page, definition.url, old, matched)
     except CheckError:  # A page that cannot be judged counts as the watched one.
         return None

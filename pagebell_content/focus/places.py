@@ -31,7 +31,8 @@ class JoinedTexts:
         return [] if any(len(set(each)) < len(each) for each in bounds) else list(range(first, last + 1))
 
     def _occurrences(self, text: str) -> list[int]:
-        found, at = [], -1
+        found: list[int] = []
+        at = -1
         while len(found) < MAX_OCCURRENCES and (at := self._joined.find(text, at + 1)) >= 0:
             found.append(at)
         return found

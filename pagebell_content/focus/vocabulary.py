@@ -3,7 +3,6 @@
 The sets are matched against the words in an element's id and classes, which are English on most sites.
 """
 
-
 from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.word_sets import names
 

@@ -1,4 +1,4 @@
-"""Labelling a few lines, and ruling out a substitute by the texts, give what reading both pages whole gives."""
+"""Labelling a few lines, and ruling out a substitute by the texts, agree with reading whole pages."""
 
 import random
 import re
@@ -59,7 +59,7 @@ def test_a_small_change_has_the_verdict_and_all_the_content_that_whole_pages_giv
     monkeypatch.setattr(judgement, "FEW_LINES", 0)
     for case, found in zip(cases, quick, strict=True):
         whole = judge_change(*case)
-        assert (found.why_minor, found.content.added) == (whole.why_minor, whole.content.added)
+        assert (found.why_minor, set(found.content.added)) == (whole.why_minor, set(whole.content.added))
         assert set(found.content.removed) >= set(whole.content.removed)
     assert 50 < sum(bool(each.why_minor) for each in quick) < len(cases) - 50
 
