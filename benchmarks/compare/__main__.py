@@ -27,6 +27,7 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1, help="a factor on every size")
     parser.add_argument("--no-peers", action="store_true", help="measure Pagebell alone")
     parser.add_argument("--keep-peers", type=Path, metavar="FOLDER", help="install them there, to use again")
+    parser.add_argument("--pages", type=Path, metavar="FOLDER", help="saved *.html pages for the row real")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()!r}")
@@ -34,7 +35,7 @@ def main() -> int:
         if not (options.no_peers or _INSIDE in os.environ):
             return _again_offline(Peers((options.keep_peers or Path(folder)).resolve()))
         peers = None if options.no_peers else Peers(Path(os.environ[_INSIDE]))
-        with running_site() as site:
+        with running_site(options.pages) as site:
             run = Run(site, Path(folder), peers, options.passes, options.scale)
             return sum(not _measured(name, run) for name in options.rows or ROWS) and 1
 

@@ -17,7 +17,6 @@ from benchmarks.compare.meter import (
     started_process,
     wait_until,
 )
-from benchmarks.compare.pages import SELECTOR
 from benchmarks.compare.peers import Peers
 from benchmarks.compare.workload import Workload
 from scripts.local_services import free_port
@@ -40,7 +39,7 @@ settings["ui"].update(favicons_enabled=False, socket_io_enabled=False)
 settings["api_access_token_enabled"] = False
 store.commit()
 urls = json.load(open("urls.json"))
-ids = [store.add_watch(url, extras={"include_filters": [sys.argv[1]]}) for url in urls]
+ids = [store.add_watch(url, extras={"include_filters": sys.argv[1:]}) for url in urls]
 with open("ids.json", "w") as file:
     json.dump(ids, file)
 os._exit(0)
@@ -67,8 +66,9 @@ class _Service(Struct, frozen=True):
         return [len(file.read_text().splitlines()) if file.exists() else 0 for file in files]
 
     def await_round(self) -> None:
-        """Wait until the last page is fetched and the process has gone quiet."""
+        """Wait until the last page is checked and the process has gone quiet."""
         wait_until(lambda: self.work.site.traffic().pages >= self.work.tasks, "changedetection.io's checks")
+        wait_until(lambda: not self.ask("systeminfo")["checking_now"], "its last checks", every=0.5)
         spent = 0.0
         while (now := cpu_seconds([self.pid])) - spent > 0.1:
             spent = now
@@ -95,7 +95,7 @@ def _serving(work: Workload, peers: Peers) -> Iterator[_Service]:
     variables = {**OFFLINE, "HOME": str(work.folder)}
     (work.folder / "data").mkdir()
     (work.folder / "urls.json").write_text(json.dumps(work.urls))
-    run_once([python, "-c", _FILL, SELECTOR], work.tasks, work.folder, variables)
+    run_once([python, "-c", _FILL, *filter(None, [work.selector])], work.tasks, work.folder, variables)
     work.site.begin_round(0)
     command = [python.with_name("changedetection.io"), "-d", work.folder / "data", "-p", port]
     with started_process(command, work.folder, variables, "service.log") as process:

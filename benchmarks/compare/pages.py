@@ -1,6 +1,10 @@
 """The pages of the benchmark's site. In each round a different tenth of them changes."""
 
+import json
+from collections.abc import Sequence
 from functools import cache
+
+from benchmarks.compare.real_pages import RealPage
 
 SELECTOR = "#content"
 HOSTS = 50
@@ -21,21 +25,32 @@ _WORDS = [
     "ticket",
 ]
 _ACROSS = b"<script>content.innerHTML = later.innerHTML</script>"
+_FETCH = b'<script>fetch("/data/%d").then(r => r.json()).then(d => content.innerHTML = d.html)</script>'
 
 
 def changes_in(number: int, round_: int) -> bool:
     return round_ > 0 and (number + round_) % 10 == 0
 
 
-def body(kind: str, number: int, round_: int, request: int) -> bytes:
-    """Of the kind `static`, the bytes change only with the text. Every other has a token that always does."""
+def body(kind: str, number: int, round_: int, request: int, real: Sequence[RealPage] = ()) -> bytes:
+    """Return a page. All kinds but `static` and `data` have a token that differs at every request.
+
+    A `fetching` page shows the `data` of its number. Without real pages, the kind `real` is generated too.
+    """
     edition = (number + round_) // 10 - number // 10
     token = b"%016x" % (0 if kind == "static" else request)
+    if kind == "real" and real:
+        # Each tenth that changes is an even sample, whatever the number of pages.
+        return real[(number + number // len(real)) % len(real)].body(edition, token)
     text = b"<h1>Notice %d, edition %d</h1>" % (number, edition)
     if kind == "small":
         return b'<!DOCTYPE html><title>%s</title><div id="content">%s</div>' % (token, text)
     text += _prose()
-    if kind == "scripted":
+    if kind == "data":
+        return json.dumps({"html": text.decode()}).encode()
+    if kind == "fetching":
+        content = b'<div id="content"></div>' + _FETCH % number
+    elif kind == "scripted":
         content = b'<div id="content"></div><template id="later">%s</template>%s' % (text, _ACROSS)
     else:
         content = b'<div id="content">%s</div>' % text

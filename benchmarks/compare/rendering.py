@@ -3,6 +3,7 @@
 from itertools import pairwise
 from statistics import median
 
+from benchmarks.compare.command import changed_tasks, check_all
 from benchmarks.compare.deployment import Deployment, deployed, task
 from benchmarks.compare.meter import BenchmarkError, Pass, cpu_seconds, megabytes, sampling, wait_until
 from benchmarks.compare.pages import body
@@ -20,6 +21,7 @@ from pagebell_core.task.model import parse_task
 TASKS = 30
 WEBCHANGES_TASKS = 30
 ATTACHED_TASKS = 60
+DATA_TASKS = 60
 ALLOWED_SECONDS = 0.42
 """The time that a pass gets for each check."""
 RENDERS = 2000
@@ -44,6 +46,21 @@ def browser(run: Run) -> None:
             run.workload("scripted", ATTACHED_TASKS), peers, path
         )
     compare(run.in_turns(contenders))
+
+
+def data(run: Run) -> None:
+    """By `check --all`, on pages whose text comes from a data request: a render, then no change."""
+    _chromium()
+    passes: dict[str, list[Pass]] = {OWN: [], "the first check": []}
+    for _ in range(run.passes):
+        work = run.workload("fetching", DATA_TASKS)
+        with deployed(work.folder) as deployment:
+            deployment.insert(task(n, url, engine="auto") for n, url in enumerate(work.urls))
+            passes["the first check"].append(check_all(work, deployment, 0, REAPED))
+            passes[OWN].append(check_all(work, deployment, 0, REAPED))
+            check_all(work, deployment, 1, REAPED)
+            work.require_found("Pagebell", changed_tasks(work, deployment))
+    compare(passes)
 
 
 def renders(run: Run) -> None:
@@ -97,4 +114,4 @@ def _by_quarter(renders: int, samples: list[tuple[int, float]]) -> None:
             say(f"| {start + 1:,}–{end:,} | {median(sizes):.0f} | {max(sizes):.0f} |")
 
 
-ROWS = {row.__name__: row for row in (browser, renders)}
+ROWS = {row.__name__: row for row in (browser, data, renders)}

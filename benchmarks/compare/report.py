@@ -1,6 +1,7 @@
 """Figures with their spread, as Markdown."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from statistics import median
 
 from benchmarks.compare.meter import Pass
@@ -35,11 +36,11 @@ def compare(contenders: dict[str, list[Pass]]) -> dict[str, list[Pass]]:
         cpu, rate = spread([each.cpu_ms for each in passes]), spread([each.rate for each in passes])
         say(f"| {name} | {passes[0].checks:,} | {cpu} | {rate} | {max(p.peak_mb for p in passes):.0f} |")
     say()
-    own = contenders[OWN]
-    for name, passes in contenders.items():
-        if name != OWN:
-            rates = ratio(own, passes, lambda each: each.rate)
-            say(f"Against {name}: {ratio(passes, own)} times less CPU, {rates} times the checks a second")
+    ours = [name for name in contenders if name.startswith(OWN)]
+    for name, peer in product(ours, (name for name in contenders if name not in ours)):
+        own, other = contenders[name], contenders[peer]
+        rates = ratio(own, other, lambda each: each.rate)
+        say(f"{name} against {peer}: {ratio(other, own)} times less CPU, {rates} times the checks a second")
     return contenders
 
 

@@ -8,12 +8,14 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import uvloop
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from benchmarks.compare.pages import HOSTS, SLOW_SECONDS, body
+from benchmarks.compare.real_pages import RealPage, read_pages
 
 
 class Traffic(Struct):
@@ -51,17 +53,19 @@ class Site(Struct, frozen=True):
 
 
 @contextmanager
-def running_site() -> Iterator[Site]:
-    with subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.PIPE) as process:
+def running_site(real_pages: Path | None = None) -> Iterator[Site]:
+    command = [sys.executable, "-m", __name__, *([str(real_pages)] if real_pages else [])]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
-            yield Site(int(process.stdout.readline()))
+            yield Site(int(process.stdout.readline() or sys.exit("the site did not start")))
         finally:
             process.kill()
 
 
 class _Server:
-    def __init__(self) -> None:
+    def __init__(self, real_pages: list[RealPage]) -> None:
+        self._real_pages = real_pages
         self._round = self._requests = 0
         self._traffic = Traffic()
         self._arrivals: dict[int, list[int]] = {}
@@ -74,9 +78,10 @@ class _Server:
                 await reader.readexactly(int(length or 0))
                 kind, _, number = head.split()[1].decode()[1:].partition("/")
                 content = await self._answer(kind, int(number)) if number.isdecimal() else b""
+                media_type = b"application/json" if kind == "data" else b"text/html"
                 writer.write(
-                    b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n"
-                    b"Content-Length: %d\r\n\r\n%s" % (len(content), content)
+                    b"HTTP/1.1 200 OK\r\nContent-Type: %s; charset=utf-8\r\n"
+                    b"Content-Length: %d\r\n\r\n%s" % (media_type, len(content), content)
                 )
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
@@ -99,11 +104,11 @@ class _Server:
         self._requests += 1
         self._traffic.pages += 1
         self._traffic.last = time.time()
-        return body(kind, number, self._round, self._requests)
+        return body(kind, number, self._round, self._requests, self._real_pages)
 
 
 async def _main() -> None:
-    server, port = _Server(), 0
+    server, port = _Server(read_pages(Path(sys.argv[1])) if sys.argv[1:] else []), 0
     for host in range(1, HOSTS + 1):
         listener = await asyncio.start_server(server.serve, f"127.0.0.{host}", port, backlog=4096)
         port = listener.sockets[0].getsockname()[1]

@@ -15,7 +15,6 @@ from benchmarks.compare.meter import (
     started_process,
     wait_until,
 )
-from benchmarks.compare.pages import SELECTOR
 from benchmarks.compare.peers import Peers
 from benchmarks.compare.reaper import REAPED
 from benchmarks.compare.workload import Workload
@@ -25,7 +24,7 @@ _ADDRESS = re.compile(r"ws://127\.0\.0\.1:\S+(?=\n)")
 
 
 def run_urlwatch(work: Workload, peers: Peers) -> Pass:
-    job = {"filter": [{"css": SELECTOR}, {"html2text": "re"}]}
+    job = {"filter": [*([{"css": work.selector}] if work.selector else []), {"html2text": "re"}]}
     command = [peers.python("urlwatch").with_name("urlwatch"), "--urls", "jobs.yaml", "--cache", "cache.db"]
     return _pass("urlwatch", work, command, job, {}, {})
 
@@ -52,7 +51,7 @@ def _webchanges(
     variables: Mapping[str, str],
     beside: Sequence[int] = (),
 ) -> Pass:
-    filters = [{"css": SELECTOR}, {"html2text": {"method": "strip_tags"}}]
+    filters = [{"css": work.selector}, {"html2text": {"method": "strip_tags"}}]
     job = {"use_browser": True, "wait_until": "domcontentloaded", "filters": filters, **options}
     program = peers.python("webchanges").with_name("webchanges")
     command = [*REAPED, program, "--jobs", "jobs.yaml", "--database", "cache.db"]

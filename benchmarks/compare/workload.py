@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from benchmarks.compare.meter import BenchmarkError
-from benchmarks.compare.pages import changes_in
+from benchmarks.compare.pages import SELECTOR, changes_in
 from benchmarks.compare.site import Site
 
 
@@ -21,6 +21,11 @@ class Workload(Struct, frozen=True):
     @property
     def urls(self) -> list[str]:
         return [self.site.url(self.kind, number) for number in range(self.tasks)]
+
+    @property
+    def selector(self) -> str | None:
+        """Real pages are watched whole."""
+        return None if self.kind == "real" else SELECTOR
 
     def require_found(self, who: str, found: Collection[int]) -> None:
         planted = {number for number in range(self.tasks) if changes_in(number, 1)}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.compare.meter import BenchmarkError
+from benchmarks.compare.real_pages import read_pages
 from benchmarks.compare.workload import Workload
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,8 @@ def benchmark(*arguments):
     ("row", "says"),
     [
         ("noisy", "Pagebell ÷ bare loop"),
+        ("real", "`check --all`"),
+        pytest.param("data", "against the first check", marks=pytest.mark.browser),
         ("static", "| Pagebell |"),
         ("latency", "| Pagebell |"),
         ("alerts", "| Pagebell |"),
@@ -37,6 +40,15 @@ def benchmark(*arguments):
 )
 def test_a_row_runs(row, says):
     assert says in benchmark("benchmarks.compare", row, "--no-peers", "--scale=0.003", "--passes=1")
+
+
+def test_a_saved_page_is_edited_where_a_reader_sees_it(tmp_path):
+    hidden = "<p hidden>The longest paragraph of all is not shown.</p>"
+    (tmp_path / "a.html").write_text(f"<body><p>Short.</p>{hidden}<p>The ferry sails.</p></body>")
+    (tmp_path / "b.html").write_text("No body.")
+    [page] = read_pages(tmp_path)
+    assert page.body(2, b"x").endswith(b"<p>The ferry sails. Edition 2. </p></body>")
+    assert page.body(2, b"x") != page.body(2, b"y")
 
 
 @pytest.mark.parametrize("found", [[], [9], [9, 19, 3]])
