@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
@@ -35,6 +35,7 @@ from pagebell_core.task.definition import Engine
 
 if TYPE_CHECKING:
     from browser_worker.browser.engine import BrowserEngine, RenderedPage
+    from browser_worker.recheck.rechecker import Rechecker
 
 
 class Engines:
@@ -78,6 +79,7 @@ T = TypeVar("T")
 _MAY_BE_INCOMPLETE = ("no_match", "no_price", "blank")
 _MAY_BE_ANOTHER_PAGE = ("no_match", "no_price", "no_stock", "wrong_format")
 """These failures carry their page, so that the saver can name it, or find a lost element in it."""
+_NOT_RENDERED = "no browser ran, because the page and all that it loads are as before"
 
 
 class CheckRun:
@@ -95,6 +97,7 @@ class CheckRun:
         """Waits until the site's rate allows a further page. Without it, the check spaces its own."""
         self._walker = PageWalker(check, access, engines.robots, engines.extraction_pool)
         self._served: Page | None = None
+        self._rendered: tuple[RenderedPage, Rendering] | None = None
         self._access = access
         self._engines = engines
 
@@ -211,6 +214,27 @@ class CheckRun:
         notes = (*success.notes, *rendered.notes)
         return replace(success, render_cost=rendered.cost, notes=notes), rendered.fetches
 
+    @cached_property
+    def _rechecker(self) -> "Rechecker":
+        from browser_worker.recheck.rechecker import Rechecker  # Most workers never need it.
+
+        log, engines = self.validators.log if self.validators else None, self._engines
+        return Rechecker(self.check, log, engines.http, self._access, engines.clock)
+
+    async def recheck(self) -> Success | None:
+        """Return the known text if all that its rendering loaded is the same by plain HTTP."""
+        if self.validators is None or self.validators.log is None:
+            return None
+        self.engine = "http"
+        if (log := await self._rechecker.confirm()) is None:
+            return None
+        return self._unchanged(Validators(body_hash="", log=log), (_NOT_RENDERED,)).unwrap()
+
+    async def with_log(self, success: Success) -> Success:
+        """Add to a rendered text what the next check needs for `recheck`."""
+        log = self._rendered and await self._rechecker.log_of(*self._rendered, success)
+        return replace(success, validators=Validators(body_hash="", log=log)) if log else success
+
     async def browser_got_scripts(self) -> bool:
         return self._served is not None and not await self._is_static(self._served)
 
@@ -232,6 +256,7 @@ class CheckRun:
         rendering = Rendering(
             served.url, text, served_text, _as_one(served).body, rendered.resources, rendered.depth
         )
+        self._rendered = rendered, rendering
         same = known is not None and known.shows(scrub(text), rendered.screenshot)
         inputs = await asyncio.to_thread(inputs_of, rendering, known, same)
         if known is None or same:

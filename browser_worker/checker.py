@@ -153,8 +153,10 @@ async def read(run: CheckRun) -> Success:
 
 
 async def _render_only(run: CheckRun) -> Success:
+    if unchanged := await run.recheck():
+        return unchanged
     if rendered := await run.render():
-        return rendered[0]
+        return await run.with_log(rendered[0])
     if run.check.definition.request_has_effects:
         raise CheckError(
             "not_html", 'the answer is no HTML, and asking again may have effects; set engine "http"'
@@ -253,6 +255,8 @@ async def _compare(run: CheckRun, http: HttpOutcome) -> Success:
     if fetched and comparison == "same":
         success = replace(success, validators=await run.learn_scripts(fetched))
         run.engine = "http" if run.check.strategy == "http" else "browser"
+    else:
+        success = await run.with_log(success)
     return replace(success, comparison=comparison, http_hash=http_hash)
 
 

@@ -6,7 +6,7 @@
   const began = now();
   const report = { began, channel: false, values: [] };
   const MAX_NOTES = 200;
-  const [asked, headers, unread] = [new Set(), new Set(), new Map()];
+  const [asked, answered, headers, addresses] = [new Set(), new Set(), new Set(), new WeakMap()];
 
   // `seen` gets the receiver, the arguments and the result of each call.
   const watch = (owner, name, seen, part = "value") => {
@@ -85,8 +85,10 @@
   watch(Math, "random", chance);
   for (const name of ["getRandomValues", "randomUUID"]) watch(Crypto.prototype, name, () => read("", false));
   // A cookie that a script sets goes with the page's requests, and plain HTTP would ask without it.
-  watch(Document.prototype, "cookie", () => read("", false), "set");
-  watch(Document.prototype, "cookie", () => headers.add("set-cookie"), "get");
+  const [written, nameOf] = [new Set(), (cookie) => cookie.split("=")[0].trim()];
+  let cookies = "";
+  watch(Document.prototype, "cookie", (_, [cookie]) => (read("", false), written.add(nameOf(cookie))), "set");
+  watch(Document.prototype, "cookie", (_, __, all) => (headers.add("set-cookie"), (cookies = all)), "get");
 
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     watch(window, name, () => (report.channel = true));
@@ -99,16 +101,15 @@
   };
   const request = XMLHttpRequest.prototype;
   watch(window, "fetch", (_, [address, options]) => send(ask(address), options?.body));
-  watch(request, "open", (self, [, address]) => (unread.set(self, ask(address)), send(unread.get(self))));
+  watch(request, "open", (self, [, address]) => send(addresses.set(self, ask(address)).get(self)));
   watch(request, "send", (_, values) => send(...values));
   watch(Navigator.prototype, "sendBeacon", (_, values) => send(...values));
   watch(HTMLImageElement.prototype, "src", (_, values) => send(...values), "set");
-  const answered = new Set();
   for (const name of ["response", "responseText", "responseXML", "status"]) {
-    watch(request, name, (self) => answered.add(unread.get(self)), "get");
+    watch(request, name, (self) => answered.add(addresses.get(self)), "get");
   }
   const header = (_, [name]) => headers.size < MAX_NOTES && headers.add(name.toLowerCase());
-  watch(request, "getResponseHeader", (self, values) => (answered.add(unread.get(self)), header(self, values)));
+  watch(request, "getResponseHeader", (self, values) => (answered.add(addresses.get(self)), header(self, values)));
   for (const name of ["get", "has"]) watch(Headers.prototype, name, header);
 
   Object.defineProperty(window, "__pagebellReads", {
@@ -116,7 +117,8 @@
       ...report,
       asked: [...asked],
       headers: [...headers],
-      unread: [...unread.values()].filter((url) => !answered.has(url)),
+      cookies: cookies.split("; ").filter((cookie) => cookie && !written.has(nameOf(cookie))),
+      unread: [...asked].filter((url) => !answered.has(url) && !__pagebellReadAnswers.has(url)),
     }),
   });
 })();

@@ -29,9 +29,11 @@ class FrameReads(msgspec.Struct, frozen=True, rename="camel"):
     asked: list[str]
     """The addresses that it gave to `fetch` and XHR."""
     unread: list[str]
-    """The addresses of the XHRs whose answers it has not looked at."""
+    """Those of them whose answers it has not looked at."""
     headers: list[str]
-    """The names of the headers that it has looked up."""
+    """The names of the headers that it has looked up. `set-cookie` stands for `document.cookie`."""
+    cookies: list[str]
+    """What it last found there, as `name=value`, apart from the cookies that scripts have set."""
     reads_clock: bool = False
     calendar_millis: float | None = None
     """For how long the hour or the day that it has looked up lasts."""

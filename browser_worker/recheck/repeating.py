@@ -1,0 +1,175 @@
+"""Send a log's requests by plain HTTP, one after another, and compare their answers with the logged ones."""
+
+import asyncio
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+from multidict import CIMultiDictProxy
+from yarl import URL
+
+from browser_worker.http.body import BodyReader
+from browser_worker.http.engine import HttpEngine, RedirectHop, new_jar
+from browser_worker.http.validators import conditions_of, confirms, renewed, validators_of
+from browser_worker.network.access import NetworkAccess
+from browser_worker.network.limits import MAX_REDIRECTS, redirect_loop
+from browser_worker.network.request import PreparedRequest, web_url
+from browser_worker.network.statuses import REDIRECTS, is_content, require_success
+from browser_worker.recheck.answers import COOKIES, answer_digest, digest_of, document_content
+from browser_worker.recheck.selection import MAX_BODY_BYTES
+from browser_worker.recheck.templates import RequestContext, sources_of
+from browser_worker.recheck.tokens import split
+from pagebell_core.clock import Clock, system_clock
+from pagebell_core.errors import CheckError
+from pagebell_core.records.check import DEFERRED, LoggedRequest, RequestLog, Validators
+
+MIN_CONDITIONAL_BYTES = 16 * 1024
+"""A smaller body costs no more than a 304, and no wrong ETag can hide its change."""
+
+
+class _Answer(Struct, frozen=True):
+    url: URL
+    status: int
+    headers: CIMultiDictProxy[str]
+    body: bytes
+    redirected: bool
+
+    __repr__ = object.__repr__  # The fields may hold secrets.
+
+
+class RequestRepeater:
+    """Repeats the requests of one check, with the cookies that their answers set."""
+
+    def __init__(
+        self, http: HttpEngine, request: PreparedRequest, access: NetworkAccess, clock: Clock
+    ) -> None:
+        self.document: bytes | None = None
+        """The content of the document, once it has arrived."""
+        self.differing_asides: dict[int, str] = {}
+        """The hashes of the answers that were not as logged, from scripts that may not matter."""
+        self._http = http
+        self._request = request
+        self._access = access
+        self._clock = clock
+        self._jar = new_jar()
+        self._page_url = request.url
+
+    async def load_document(self, agent: str, read: Collection[str], deadline: asyncio.Timeout) -> bytes:
+        """Return the document's content. Raises CheckError."""
+        request = replace(self._request, headers=_with_agent(agent, self._request.headers))
+        answer = await self._send(request, {}, deadline)
+        require_success(answer.status, answer.headers.get("retry-after"), self._clock(), request.accepted)
+        self._page_url = answer.url.with_fragment(None) if answer.url.fragment else answer.url
+        kind, cookies = (
+            answer.headers.get("content-type", ""),
+            self._visible_cookies() if COOKIES in read else (),
+        )
+        self.document = document_content(str(answer.url), answer.status, kind, cookies, answer.body)
+        return self.document
+
+    def _visible_cookies(self) -> list[str]:
+        hidden = {cookie.key for cookie in self._jar if cookie["httponly"]}
+        own = self._request.cookies if self._request.is_own_origin(self._page_url) else {}
+        received = {name: each.coded_value for name, each in self._jar.filter_cookies(self._page_url).items()}
+        return [f"{name}={value}" for name, value in (own | received).items() if name not in hidden]
+
+    async def repeat(
+        self, log: RequestLog, document: bytes, conditional: bool, deadline: asyncio.Timeout
+    ) -> RequestLog | None:
+        """Return the log for the next check if every answer is as logged, and otherwise None."""
+        parts = split(document, log.token_gaps)
+        if digest_of(parts.fixed) != log.document or parts.gaps != log.token_gaps:
+            return None
+        # What comes twice is no token. It had changed by chance between two requests, and may matter.
+        if any(new == old for new, old in zip(parts.marks, log.token_marks, strict=True)):
+            return None
+        bodies, requests = {0: parts.fixed}, []
+        context = RequestContext(parts.tokens, bodies)
+        needed = sources_of("".join(part for each in log.requests for part in each.templates))
+        for position, logged in enumerate(log.requests, 1):
+            stored = logged.answer if conditional and position not in needed else None
+            fresh, body = await self._ask(self._prepared(logged, log, context), stored, log, deadline)
+            if fresh.body_hash != logged.answer.body_hash:
+                if not logged.aside or position in needed:
+                    return None
+                self.differing_asides[logged.aside] = fresh.body_hash
+            if position in needed:
+                bodies[position] = body
+            requests.append(replace(logged, answer=renewed(logged.answer, fresh, fresh.body_hash)))
+        return (
+            None if self.differing_asides else replace(log, requests=tuple(requests), token_marks=parts.marks)
+        )
+
+    def _prepared(self, logged: LoggedRequest, log: RequestLog, context: RequestContext) -> PreparedRequest:
+        """Build the request. As in the browser, the task's headers and cookies go only to its own origin."""
+        # The browser's scripts go by the machine's time, whatever clock the worker has.
+        address, body, *lines = (context.fill(each, system_clock()) for each in logged.templates)
+        url, page = web_url(address), self._page_url
+        headers = {"accept": "*/*"} | {
+            name: value for name, _, value in (each.partition(": ") for each in lines)
+        }
+        is_same_origin = url.origin() == page.origin()
+        headers["referer"] = str(page) if is_same_origin else f"{page.origin()}/"
+        if body or not is_same_origin:
+            headers["origin"] = str(page.origin())
+        if is_own := self._request.is_own_origin(url):
+            headers |= {
+                name: value for name, value in self._request.headers.items() if name != "content-type"
+            }
+        return replace(
+            self._request,
+            url=url,
+            method=logged.method,
+            body=body.encode() or None,
+            headers=_with_agent(log.user_agent, headers),
+            cookies=self._request.cookies if is_own else {},
+            accepted=(206,),
+        )
+
+    async def _ask(
+        self, request: PreparedRequest, stored: Validators | None, log: RequestLog, deadline: asyncio.Timeout
+    ) -> tuple[Validators, bytes]:
+        """Return what identifies the answer, and its body unless the server has confirmed the stored one."""
+        conditions = conditions_of(stored, self._clock())
+        try:
+            answer = await self._send(request, conditions, deadline)
+        except CheckError as error:
+            if error.kind == DEFERRED:
+                raise
+            failed = error.kind in ("network", "address", "tls", "proxy")
+            return Validators(body_hash=answer_digest(0, {}, b"", False, ()) if failed else error.kind), b""
+        if stored and conditions and answer.status == 304 and confirms(answer.headers, stored):
+            return stored, b""
+        fresh = validators_of(answer.headers, len(answer.body), self._clock())
+        is_plain = (
+            request.method == "GET" and not answer.redirected and len(answer.body) >= MIN_CONDITIONAL_BYTES
+        )
+        digest = answer_digest(
+            answer.status, answer.headers, answer.body, answer.redirected, log.headers_read
+        )
+        if is_plain and self._access.scrub(fresh.etag or "") == fresh.etag:
+            return replace(fresh, body_hash=digest), answer.body
+        return Validators(body_hash=digest), answer.body
+
+    async def _send(
+        self, request: PreparedRequest, conditions: dict[str, str], deadline: asyncio.Timeout
+    ) -> _Answer:
+        self._access.memory.release()
+        hop = RedirectHop(request, request.url, request.method, self._jar)
+        reader = BodyReader(self._access.memory, deadline, repeatable=True)
+        for redirects in range(MAX_REDIRECTS + 1):
+            async with self._http.send(hop, self._access, {} if redirects else conditions) as response:
+                status, headers = response.status, response.headers
+                if status in REDIRECTS and status not in request.accepted and "location" in headers:
+                    hop = hop.after(response, web_url(headers["location"], hop.url).with_user(None))
+                    continue
+                if "set-cookie" in headers:
+                    self._jar.update_cookies(response.cookies, hop.url)
+                has_body = status == 202 or is_content(status, request.accepted)
+                body = await reader.read(response, MAX_BODY_BYTES) if has_body else b""
+                return _Answer(hop.url, status, headers, body, redirects > 0)
+        raise redirect_loop()
+
+
+def _with_agent(agent: str, headers: dict[str, str]) -> dict[str, str]:
+    return {"user-agent": agent} | headers if agent else headers

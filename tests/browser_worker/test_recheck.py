@@ -1,0 +1,461 @@
+"""A rendered page is checked by plain HTTP while all that it loads stays the same."""
+
+import json
+import random
+import secrets
+import time
+
+import pytest
+import pytest_asyncio
+from msgspec.structs import replace
+
+from pagebell_content.hashing import sha256
+from pagebell_core.clock import DAY, HOUR
+from pagebell_core.records.check import Failure
+from tests.browser_worker.fetching import PUBLIC, known_from, open_runner, redirect
+from tests.browser_worker.rendering import MARKS, scripted
+from tests.support.site import Response, Site
+
+pytestmark = MARKS
+
+JSON, SCRIPT = "application/json", "text/javascript"
+CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "*"}
+PADDING = f"/*{' ' * 40_000}*/"
+
+
+def showing(request='"/data"', value="data.text"):
+    return f"fetch({request}).then(r => r.json()).then(data => p.textContent = {value});"
+
+
+def answer(text, **more):
+    return Response(json.dumps({"text": text, **more}), content_type=JSON, headers=CORS)
+
+
+def serve_data(site, text, path="/data", **more):
+    site.handle(path, lambda _: answer(text, **more))
+
+
+def serve_script(site, path, code, **headers):
+    site.serve(path, code, content_type=SCRIPT, headers=headers)
+
+
+def with_library(site, code):
+    serve_script(site, "/bundle.js", f"{PADDING} const id = Math.random(), loaded = Date.now(); {code}")
+    site.serve("/", "<p id=p>Loading</p><script src=/bundle.js></script>")
+
+
+class Task:
+    """Checks one page again and again, and carries the baseline as the scheduler and the saver do."""
+
+    def __init__(self, runner, url, **fields):
+        self.runner, self.url, self.fields = runner, url, {"engine": "browser", **fields}
+        self.known, self.sequence = None, 0
+
+    async def check(self):
+        self.sequence += 1
+        result = await self.runner.result(self.url, known=self.known, sequence=self.sequence, **self.fields)
+        if isinstance(outcome := result.outcome, Failure):
+            self.known = self.known and replace(self.known, failures=self.known.failures + 1)
+        else:
+            self.known = replace(known_from(outcome), inputs=outcome.inputs or self.known.inputs)
+        return result
+
+    async def engines(self, count):
+        """Returns a letter for each check: B for the browser, h for plain HTTP, and ! for a failure."""
+        results = [await self.check() for _ in range(count)]
+        letters = {"browser": "B", "http": "h"}
+        return "".join("!" if isinstance(r.outcome, Failure) else letters[r.engine] for r in results)
+
+    async def reads(self, text):
+        outcome = (await self.check()).outcome
+        assert not isinstance(outcome, Failure), outcome
+        return outcome.text_hash == sha256(text.encode())
+
+    @property
+    def stored(self):
+        return self.known.to_json()
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
+async def shared_runner(browser_path):
+    async with open_runner(browser=browser_path) as runner:
+        yield runner
+
+
+@pytest.fixture
+def watch(shared_runner, site):
+    site.serve("/", scripted(showing()))
+    serve_data(site, "one")
+    return lambda **fields: Task(shared_runner, site.url(), **fields)
+
+
+@pytest.fixture
+def elsewhere():
+    with Site("127.0.0.4") as site:
+        yield site
+
+
+async def test_unchanged_data_is_not_rendered_from_the_second_check_on(watch, site):
+    serve_data(site, "Grüße")
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    result = await task.check()
+    assert (result.outcome.text, result.outcome.notes[0][:14]) == (None, "no browser ran")
+    assert [each.path for each in site.requests()] == ["/", "/data"] * 3
+    assert len({each.headers["user-agent"] for each in site.requests()}) == 1
+    serve_data(site, "two")
+    assert await task.reads("two")
+    assert await task.engines(1) == "h"
+
+
+async def test_auto_rechecks_from_its_second_check_on(watch):
+    task = watch(engine="auto")
+    assert (await task.check()).outcome.comparison == "fetches"
+    task.fields["strategy"] = "browser"
+    assert await task.engines(2) == "hh"
+
+
+async def test_a_change_to_any_part_of_the_page_is_found(watch, site, elsewhere):
+    changes = {
+        "hidden": lambda n: site.serve("/", page.replace("HIDDEN", f"a{n}")),
+        "script": lambda n: serve_script(site, "/app.js", f"const app = 'b{n} é'"),
+        "flag": lambda n: serve_script(elsewhere, "/flag.js", f"const flag = {n}"),
+        "pointer": lambda n: serve_data(site, f"/item{n}", "/pointer"),
+        "frame": lambda n: site.serve("/frame", f"<p>f{n}"),
+        "header": lambda n: site.serve("/head", "", headers={"X-Stock": f"g{n}"}),
+    }
+    page = f"""<template id=t>HIDDEN</template><p id=p></p><iframe src=/frame></iframe>
+        <script src=/app.js></script><script src={elsewhere.url("/flag.js")}></script><script>(async () => {{
+        const get = async url => (await (await fetch(url)).json()).text;
+        const stock = (await fetch("/head")).headers.get("X-Stock");
+        const item = await get(await get("/pointer"));
+        p.textContent = [t.innerHTML, app, flag ? "on" : "off", item, stock].join(" ")}})()</script>"""
+    for n in (0, 1):
+        serve_data(site, f"e{n}", f"/item{n}")
+    for change in changes.values():
+        change(0)
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    for name, change in changes.items():
+        before = task.known.text_hash
+        change(1)
+        assert await task.engines(2) == "Bh", name
+        assert task.known.text_hash != before, name
+
+
+async def test_a_style_sheet_that_hides_text_is_a_change(watch, site):
+    site.serve("/", f"<link rel=stylesheet href=/a.css><h1>Sale</h1>{scripted(showing())}")
+    site.serve("/a.css", "h1 {color: red}", content_type="text/css")
+    task = watch(visible_only=True)
+    assert await task.engines(2) == "Bh"
+    site.serve("/a.css", "h1 {display: none}", content_type="text/css")
+    assert await task.reads("one")
+
+
+async def test_a_document_with_tokens_profits_and_still_shows_its_changes(watch, site):
+    def page(word):
+        token = secrets.token_hex
+        return lambda _: Response(
+            f"<!-- {time.time()} --><meta name=csrf content={token()}><i hidden id=i title={word}></i>"
+            f"<p id=p></p><script nonce='{token(9)}'>{showing(value='data.text + i.title')}</script>"
+        )
+
+    site.handle("/", page("10000000"))
+    task = watch()
+    assert await task.engines(3) == "Bhh"
+    site.handle("/", page("20000000"))
+    assert await task.reads("one20000000")
+    assert await task.engines(1) == "h"
+
+
+@pytest.mark.parametrize("value", ["stamp", "stamp.slice(-6) * 2"])
+async def test_a_token_that_reaches_the_text_is_no_noise(watch, site, value):
+    def page(_):
+        return Response(scripted(f"const stamp = '{time.time_ns()}';" + showing(value=value)))
+
+    site.handle("/", page)
+    assert await watch().engines(3) == "BBB"
+
+
+async def test_a_token_that_expires_is_taken_from_each_document_and_never_stored(watch, site):
+    tokens, sessions = [], []
+
+    def page(_):
+        tokens.append(secrets.token_hex(8) + "0")
+        sessions.append(secrets.token_hex(8))
+        script = showing("'/data?t=' + m.content, {headers: {'X-CSRF-Token': m.content}}")
+        cookie = {"Set-Cookie": f"session={sessions[-1]}; HttpOnly"}
+        return Response(f"<meta id=m content='{tokens[-1]}'>{scripted(script)}", headers=cookie)
+
+    def data(request):
+        sent = request.path, request.headers["x-csrf-token"], request.headers["cookie"]
+        is_fresh = sent == (f"/data?t={tokens[-1]}", tokens[-1], f"session={sessions[-1]}")
+        return answer("one") if is_fresh else Response("", 403)
+
+    site.handle("/", page)
+    site.handle("/data", data)
+    task = watch()
+    assert await task.engines(3) == "Bhh"
+    assert not any(each in task.stored for each in tokens + sessions)
+
+
+async def test_a_cookie_that_the_page_reads_is_part_of_the_document(watch, site):
+    page = scripted(showing(value="document.cookie"))
+    site.serve("/", page, headers={"Set-Cookie": "price=5"})
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    site.serve("/", page, headers={"Set-Cookie": "price=6"})
+    assert await task.reads("price=6")
+
+
+async def test_credentials_are_not_stored_and_stay_with_their_origin(watch, site, elsewhere, monkeypatch):
+    monkeypatch.setenv("PAGEBELL_SECRET_KEY", "the-operators-secret")
+    other = showing(f"'{elsewhere.url('/data')}', {{headers: {{Authorization: 'Bearer ' + key}}}}")
+    site.serve("/", scripted(f"const key = 'the-pages-own-key'; fetch('/data').then(r => r.text()); {other}"))
+    serve_data(elsewhere, "two")
+    task = watch(headers=(("X-Team", "${PAGEBELL_SECRET_KEY}"),), cookies=(("who", "the-cookie"),))
+    assert await task.engines(2) == "Bh"
+    own, foreign = site.requests("/data")[-1].headers, elsewhere.requests()[-1].headers
+    assert (own["x-team"], own["cookie"]) == ("the-operators-secret", "who=the-cookie")
+    assert [foreign[name] for name in ("x-team", "cookie")] == [None, None]
+    assert foreign["authorization"] == "Bearer the-pages-own-key"
+    assert "the-" not in task.stored
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["'/data?q=' + location.hash.slice(1)", "'/data', {headers: {'X-Api-Key': btoa('a-long-key')}}"],
+)
+async def test_a_request_with_a_secret_or_a_computed_credential_is_not_logged(
+    watch, site, monkeypatch, request_
+):
+    monkeypatch.setenv("PAGEBELL_SECRET_KEY", "the-secret")
+    site.serve("/", scripted(showing(request_)))
+    task = watch()
+    task.url += "#${PAGEBELL_SECRET_KEY}"
+    assert await task.engines(2) == "BB"
+    assert "/data" not in task.stored
+
+
+@pytest.mark.parametrize("buster", ["Date.now()", "Math.random()", "new Date().getTime()"])
+async def test_a_cache_buster_is_new_each_time(watch, site, buster):
+    site.serve("/", scripted(showing(f"'/data?_=' + {buster}")))
+    cache, text = {}, ["one"]
+    site.handle("/data", lambda request: cache.setdefault(request.path, answer(text[0])))
+    task = watch()
+    assert await task.engines(3) == "BBh"
+    text[0] = "two"
+    assert await task.reads("two")
+    assert await task.engines(1) == "h"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        showing(value="Date.now() % 1e15 > 0 ? 'open' : 'shut'"),
+        showing(value="new Date() < new Date(data.text) ? 'open' : 'shut'"),
+        showing(value="Math.random() < 2 ? 'open' : 'shut'"),
+        showing(value="new Intl.DateTimeFormat('en', {year: 'numeric'}).format()"),
+        showing("'/data?day=' + new Date().toISOString().slice(0, 10)"),
+        "document.cookie = 'region=eu';" + showing(),
+    ],
+)
+async def test_a_page_whose_own_code_reads_the_clock_or_draws_lots_is_rendered(watch, site, script):
+    site.serve("/", scripted(script))
+    assert await watch().engines(3) == "BBB"
+
+
+async def test_a_field_of_the_calendar_holds_until_it_turns(watch, site):
+    site.serve("/", scripted(showing(value="new Date().getHours() < 24 ? 'open' : 'shut'")))
+    task = watch()
+    await task.check()
+    assert 0 < task.known.validators.log.expires - task.runner.clock() <= HOUR
+
+
+async def test_a_library_that_reads_the_clock_needs_two_renderings_and_another_within_hours(watch, site):
+    with_library(site, showing(value="data.text + ' ' + data.cents / 100"))
+    serve_data(site, "one", cents=1990)
+    task = watch()
+    assert await task.engines(3) == "BBh"
+    task.runner.clock.advance(HOUR)
+    assert await task.engines(2) == "Bh"
+
+
+@pytest.mark.parametrize("end", ["Date.parse(data.text)", "data.at * 1000"])
+async def test_a_deadline_in_the_data_ends_the_log(watch, site, end):
+    at = int(time.time()) + 600
+    as_text = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
+    serve_data(site, as_text, at=at * end.startswith("data"))
+    with_library(site, showing(value=f"Date.now() < {end} ? 'open' : 'shut'"))
+    task = watch()
+    assert await task.engines(3) == "BBh"
+    task.runner.clock.advance(600_000)
+    assert await task.engines(1) == "B"
+
+
+@pytest.mark.parametrize(
+    "value", ["Math.floor(Date.now() / 864e5) + ' days'", "Math.random().toString(36).replace(/\\d/g, '')"]
+)
+async def test_a_bundle_that_shows_the_clock_or_chance_is_rendered(watch, site, value):
+    with_library(site, showing(value=value))
+    assert await watch().engines(3) == "BBB"
+
+
+async def test_a_day_ends_any_log(watch):
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    task.runner.clock.advance(DAY)
+    assert await task.engines(2) == "Bh"
+
+
+async def test_data_that_differs_each_time_is_asked_for_twice_ever_more_rarely(watch, site):
+    site.handle("/data", lambda _: answer("one", id=secrets.token_hex()))
+    task = watch()
+    assert await task.engines(10) == "B" * 10
+    assert len(site.requests("/data")) == 10 + 4
+    serve_data(site, "one")
+    assert (await task.engines(8)).endswith("hh")
+
+
+async def test_analytics_are_not_repeated_and_do_not_matter(watch, site, elsewhere):
+    tracker = f"navigator.sendBeacon('{elsewhere.url('/ping')}', 't=' + Date.now())"
+    elsewhere.handle("/tag.js", lambda _: Response(f"{tracker} // {secrets.token_hex()}", 200, SCRIPT))
+    elsewhere.handle("*", lambda _: Response('{"ok": true}', 200, JSON, CORS))
+    site.serve("/count", "", status=204)
+    beacons = f"""fetch('/count?r=' + Math.random()); fetch('/count', {{method: 'POST', body: 'seen'}});
+        const x = new XMLHttpRequest(); x.open('POST', '/count'); x.send('seen');
+        new Image().src = '{elsewhere.url("/pixel")}?t=' + Date.now();
+        fetch('{elsewhere.url("/hit")}', {{mode: 'no-cors'}});
+        fetch('{elsewhere.url("/event")}', {{method: 'POST', body: 'seen'}}).then(r => r.json());"""
+    site.serve("/", f"<script src={elsewhere.url('/tag.js')}></script>{scripted(beacons + showing())}")
+    task = watch()
+    assert await task.engines(2) == "BB"
+    before = len(elsewhere.requests()), len(site.requests("/count"))
+    assert await task.engines(2) == "hh"
+    assert (len(elsewhere.requests()), len(site.requests("/count"))) == before
+
+
+async def test_another_sites_script_that_differs_each_time_is_left_out(watch, site, elsewhere):
+    elsewhere.handle("/ad.js", lambda _: Response(f"const ad = '{secrets.token_hex()}'", 200, SCRIPT))
+    site.serve("/", f"<script src={elsewhere.url('/ad.js')}></script>{scripted(showing())}")
+    assert await watch().engines(5) == "BBBhh"
+
+
+@pytest.mark.parametrize(
+    ("body", "engines"),
+    [
+        ({"query": "query Price { price }", "variables": {"id": 7}}, "Bh"),
+        ({"query": "query A { price } mutation B { buy }"}, "BB"),
+        ({"query": "boots"}, "BB"),
+    ],
+)
+async def test_only_a_graphql_query_is_posted_again(watch, site, body, engines):
+    options = {"method": "POST", "headers": {"Content-Type": JSON}, "body": json.dumps(body)}
+    site.serve("/", scripted(showing(f"'/data', {json.dumps(options)}")))
+    assert await watch().engines(2) == engines
+    sent = [(each.method, each.headers["content-type"], each.json()) for each in site.requests("/data")]
+    assert sent == [("POST", JSON, body)] * 2
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "new WebSocket(`ws://${location.host}/socket`);",
+        "new EventSource('/events');",
+        "new Worker(URL.createObjectURL(new Blob([''])));",
+        "for (let n = 0; n < 40; n++) fetch('/data?' + n).then(r => r.text());",
+    ],
+)
+async def test_a_channel_a_worker_or_too_many_requests_mean_rendering(watch, site, more):
+    site.serve("/", scripted(more + showing()))
+    assert await watch().engines(2) == "BB"
+
+
+async def test_the_browser_judges_data_that_fails_or_has_moved(watch, site):
+    task = watch()
+    await task.check()
+    site.serve("/data", "Just a moment...", status=403)
+    result = await task.check()
+    assert (result.engine, result.outcome.kind) == ("browser", "incomplete")
+    serve_data(site, "one")
+    assert await task.engines(2) == "Bh"
+    serve_data(site, "one", "/moved")
+    redirect(site, "/data", "/moved")
+    assert await task.engines(2) == "Bh"
+
+
+async def test_a_site_that_asks_for_a_pause_gets_no_second_request(watch, site):
+    task = watch()
+    await task.check()
+    site.serve("/", "", status=429, headers={"Retry-After": "60"})
+    assert ((await task.check()).outcome.retry_after, len(site.requests("/"))) == (60_000, 2)
+
+
+async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_not_at_all(watch, site):
+    version = ["1"]
+
+    def script(request):
+        etag = f'"{version[0]}"'
+        status = 304 if request.headers["if-none-match"] == etag else 200
+        return Response(f"{PADDING} const v = {version[0]}", status, SCRIPT, {"ETag": etag})
+
+    site.handle("/app.js", script)
+    serve_script(site, "/lib.js", "1", **{"Cache-Control": "max-age=31536000, immutable"})
+    site.serve(
+        "/", f"<script src=/app.js></script><script src=/lib.js></script>{scripted(showing(value='v'))}"
+    )
+    task = watch()
+    assert await task.engines(3) == "Bhh"
+    assert (site.requests("/app.js")[-1].headers["if-none-match"], len(site.requests("/lib.js"))) == (
+        '"1"',
+        1,
+    )
+    version[0] = "2"
+    assert await task.reads("2")
+
+
+async def test_a_repeated_request_obeys_the_address_policy(shared_runner, site):
+    with Site(PUBLIC) as public:
+        public.serve("/", scripted(showing()))
+        serve_data(public, "one")
+        task = Task(shared_runner, public.url(), trusted=False)
+        assert await task.engines(2) == "Bh"
+        redirect(public, "/data", site.url("/data"))
+        assert await task.engines(1) == "!"
+    assert not site.requests()
+
+
+async def test_an_upgrade_renders_again(watch):
+    task = watch()
+    await task.check()
+    task.known = replace(task.known, extractor=task.known.extractor - 1)
+    assert await task.engines(2) == "Bh"
+
+
+async def test_every_check_gives_what_the_page_shows(watch, site):
+    chance, words = random.Random(22), {"page": "a", "script": "a", "data": "a"}
+    value = "[i.dataset.word, script, data.text].join(' ')"
+    page = "<b id=i data-word={} lang={}></b><script src=/app.js></script>"
+    site.handle(
+        "/",
+        lambda _: Response(page.format(words["page"], secrets.token_hex()) + scripted(showing(value=value))),
+    )
+    site.handle("/app.js", lambda _: Response(f"const script = '{words['script']}'", 200, SCRIPT))
+    site.handle("/data", lambda _: answer(words["data"]))
+    task = watch()
+    for _ in range(40):
+        if chance.random() < 0.25:
+            words[chance.choice(sorted(words))] = chance.choice("abc")
+        assert await task.reads(" ".join(words.values()))
+    assert (await task.engines(8)).endswith("hh")
+
+
+@pytest.mark.parametrize("kind", ["text/javascript", "text/plain", "text/plain; charset=latin1"])
+@pytest.mark.parametrize("body", ["// é".encode(), "\ufeff// é".encode(), "// é".encode("latin1")])
+async def test_an_answer_is_recognised_in_any_encoding(watch, site, kind, body):
+    site.serve("/a", body, content_type=kind)
+    load = (
+        "<script src=/a></script>" if "script" in kind else "<script>fetch('/a').then(r => r.text())</script>"
+    )
+    site.serve("/", load + scripted(showing()), content_type="text/html")
+    assert await watch().engines(2) == "Bh"
