@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
+from browser_worker.fingerprints import matching_fingerprint, next_fingerprint
 from browser_worker.http.engine import Download, HttpEngine
 from browser_worker.http.robots import RobotsCache
 from browser_worker.http.validators import FULL_FETCH_EVERY, renewed
@@ -21,6 +22,7 @@ from browser_worker.pagination import HttpTurner, PageTurner, PageWalker
 from browser_worker.resources import Rendering, completes_baseline, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
+from pagebell_content.fingerprint import PageFingerprint
 from pagebell_content.formats.page_scripts import scripts_match, summarise_scripts
 from pagebell_content.hashing import sha256
 from pagebell_content.options import AUTOMATIC
@@ -135,13 +137,22 @@ class CheckRun:
             # A later page that lacks its text may get it from a script.
             return HttpOutcome(error, False if error.kind in _MAY_BE_INCOMPLETE else None)
         try:
-            success = await self._success(page, await self._extract(page))
+            success, fingerprint = await self._read(page, fresh)
         except CheckError as error:
             return HttpOutcome(error, static)
+        fresh = replace(fresh, fingerprint=fingerprint)
         validators = None if self.check.definition.has_effects else with_static_flag(fresh, static)
         left_hash = sha256(download.left[0]) if download.left else None
         success = replace(success, validators=validators, ending=ending, left_hash=left_hash)
         return await self._with_scripts(HttpOutcome(success, static), page)
+
+    async def _read(self, page: Page, fresh: Validators) -> tuple[Success, PageFingerprint | None]:
+        """Return a new body's text and fingerprint. It is parsed only if it lacks the stored fingerprint."""
+        pool, stored = self._engines.extraction_pool, self.validators.fingerprint if self.validators else None
+        if kept := await matching_fingerprint(pool, self.check, page, stored):
+            return self._unchanged(fresh).unwrap(), kept
+        success = await self._success(page, await self._extract(page))
+        return success, await next_fingerprint(pool, self.check, page, stored, success.text_hash)
 
     async def _completed(self, download: Download) -> Page:
         turner = HttpTurner(self._engines.http, self.check.definition, self._access, download)
@@ -285,6 +296,7 @@ class CheckRun:
     def _unchanged(self, validators: Validators, notes: tuple[str, ...] = ()) -> HttpOutcome:
         baseline = self.check.known
         assert baseline
+        validators = replace(validators, fingerprint=self.validators.fingerprint if self.validators else None)
         if self.validators and self.validators.scripts:
             validators = replace(validators, scripts=self.validators.scripts.seen_again())
         success = Success(

@@ -47,7 +47,8 @@ def gaps_between(one: bytes, other: bytes) -> tuple[int, ...]:
     """Return the places of the tokens in which two documents differ, or none if anything else differs."""
     if one == other or len(ours := _WORD.split(one)) != len(theirs := _WORD.split(other)):
         return ()
-    gaps, gap = [], 0
+    gaps: list[int] = []
+    gap = 0
     for index, (mine, yours) in enumerate(zip(ours, theirs, strict=True)):
         if mine == yours:
             gap += len(mine)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, field
-from msgspec.structs import replace
 
 from pagebell_content.discovery.scope import SiteScope
+from pagebell_content.fingerprint import PageFingerprint
 from pagebell_content.formats.page_scripts import ScriptSummary
 from pagebell_content.hashing import sha256
 from pagebell_content.page import MainList
@@ -15,7 +15,7 @@ from pagebell_core.clock import NEVER
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.masking import mask_urls
 from pagebell_core.records.compression import compress, decompress
-from pagebell_core.task.definition import RULE_FIELDS, Definition, Engine
+from pagebell_core.task.definition import Definition, Engine
 from pagebell_core.task.model import WatchTask
 
 EngineStrategy = Literal["compare", "browser", "http"]
@@ -40,12 +40,10 @@ DEFERRED = "deferred"
 
 Millis = Annotated[int, Meta(ge=0, le=NEVER)]
 
-_NO_RULES = {name: getattr(Definition(url=""), name) for name in RULE_FIELDS}
-
 
 def check_fingerprint(definition: Definition) -> str:
     """Return the fingerprint of the definition without its rules, which no worker reads."""
-    return replace(definition, **_NO_RULES).fingerprint
+    return definition.fingerprint_without_rules
 
 
 def is_same_check(definition: Definition, fingerprint: str) -> bool:
@@ -83,6 +81,8 @@ class Validators(Record, frozen=True, kw_only=True):
     """Whether the server has given one ETag to two bodies."""
     scripts: ScriptSummary | None = None
     """Set once the browser has given the same text for these scripts."""
+    fingerprint: PageFingerprint | None = None
+    """Recognises the text in a body that differs only where no text depends on it."""
     log: "RequestLog | None" = None
     """Set for a text that only the browser gives, in place of all the other fields."""
 
