@@ -1,13 +1,14 @@
 """Find changes by their terms. Triggers keep the index's two tables in step with the history.
 
-Entries are numbered as they come, and each run of SEGMENT_SIZE has a range of stored terms to itself. In one
-range for all, every term of a new change would rewrite another page of the file.
+Entries are numbered as they come, and each segment of 512 has a range of stored terms to itself. In one
+range for all, every term of a new change would rewrite another page of the file. To save space, a term
+names its entries by one character each, and an entry lists its terms as the gaps between them.
 """
 
 import json
 import re
 from collections.abc import Collection, Sequence
-from contextlib import closing
+from itertools import pairwise
 from sqlite3 import Connection
 
 from pagebell_core.records.history import HistoryRow
@@ -17,24 +18,26 @@ from pagebell_core.store.listings import BadCursorError
 from pagebell_core.store.sqlite.database import Database
 
 SEGMENT_SIZE = 512
-"""Stored terms depend on this."""
-_RANGE = 2**32
+TERM_RANGE = 2**24
+"""The schema's triggers, and so the stored terms, depend on these two numbers."""
 _POSITION = re.compile("([0-9]{16})([0-9]{16})?")
-_SEGMENTS = f"""WITH RECURSIVE segment (entry) AS (
-    SELECT min(number) FROM change_entry UNION ALL
-    SELECT (SELECT min(number) FROM change_entry
-            WHERE number >= (entry / {SEGMENT_SIZE} + 1) * {SEGMENT_SIZE})
-    FROM segment WHERE entry NOT NULL
-)"""
-"""One entry of each segment that has any."""
-_OFFSET = f"(entry / {SEGMENT_SIZE} + 1) * {_RANGE}"
-"""What the terms of the column `entry` are moved by. No range has UNINDEXED."""
-_IN_ANY_SEGMENT = f"""term IN (
-    SELECT iif(value = {UNINDEXED}, value, {_OFFSET} + value) FROM segment, json_each(?)
-)"""
-_PROBE = f"""AND EXISTS (SELECT 1 FROM json_each(?) CROSS JOIN change_term AS other
-    ON other.term = {_OFFSET.replace("entry", "run.entry")} + value
-    AND other.time = run.time AND other.entry = run.entry)"""
+_SEGMENTS = f"""WITH RECURSIVE segment (value) AS (
+    SELECT min(number) / {SEGMENT_SIZE} FROM change_entry UNION ALL
+    SELECT (SELECT min(number) / {SEGMENT_SIZE} FROM change_entry
+            WHERE number >= (value + 1) * {SEGMENT_SIZE})
+    FROM segment WHERE value NOT NULL
+) SELECT json_group_array(value) FROM segment WHERE value NOT NULL"""
+"""The segments that have an entry."""
+_MEMBERS = f"""SELECT json_group_array(json_array(segment.value, (
+    SELECT group_concat(entries, '') FROM json_each(?2) AS wanted
+    CROSS JOIN change_term ON term = segment.value * {TERM_RANGE} + wanted.value
+))) FROM json_each(?1) AS segment"""
+_BETWEEN = "(time, number) > (?, ?) AND (time, number) < (?, ?)"
+_NEWEST = f"{_BETWEEN} ORDER BY time DESC, number DESC LIMIT ?"
+_SELECT = "SELECT task_key, begin_time, time, number FROM change_entry"
+
+_Members = dict[int, str]
+"""Entries by segment, each as its character."""
 
 
 class SqliteChangeIndex:
@@ -42,19 +45,25 @@ class SqliteChangeIndex:
         self.database = database
 
     async def unindexed(self, limit: int) -> list[IndexedChange]:
-        return await self.database.read(lambda connection: _unindexed(connection, limit))
+        # In this order a batch lies in few segments, so writing its terms touches few pages.
+        rows = await self.database.rows(f"{_SELECT} WHERE terms IS NULL ORDER BY number LIMIT ?", limit)
+        return [_change(*row) for row in rows]
 
     async def find(self, groups: Sequence[Terms], after: str, before: str, limit: int) -> list[IndexedChange]:
-        query = f"""{_SEGMENTS} SELECT task_key, begin_time, found.time, entry FROM (
-                        SELECT DISTINCT time, entry FROM change_term AS run
-                        WHERE (time, entry) > (?, ?) AND (time, entry) < (?, ?)
-                        AND {_IN_ANY_SEGMENT} {_PROBE * (len(groups) - 1)}
-                        ORDER BY time DESC, entry DESC LIMIT ?
-                    ) AS found CROSS JOIN change_entry ON number = entry ORDER BY 3 DESC, 4 DESC"""
         bounds = (*_numbers(after), *_numbers(before))
-        return [
-            _change(*row) for row in await self.database.rows(query, *bounds, *map(json.dumps, groups), limit)
-        ]
+
+        def work(connection: Connection) -> list[IndexedChange]:
+            numbers = []
+            # Those that wait come first, so that one which is indexed meanwhile is not missed.
+            if len(groups) == 1 and UNINDEXED in groups[0]:
+                numbers = _newest(
+                    connection, "INDEXED BY change_waiting WHERE terms IS NULL AND", bounds, limit
+                )
+            numbers += _candidates(connection, _members(connection, groups), bounds, limit)
+            query = f"{_SELECT} NOT INDEXED WHERE number IN (SELECT value FROM json_each(?)) AND {_NEWEST}"
+            return [_change(*row) for row in connection.execute(query, (json.dumps(numbers), *bounds, limit))]
+
+        return await self.database.read(work)
 
     async def rows(self, changes: Sequence[IndexedChange]) -> list[HistoryRow]:
         query = """SELECT json_remove(body, '$.textContent', '$.outerHtml') FROM history
@@ -66,36 +75,56 @@ class SqliteChangeIndex:
         return [HistoryRow.from_json(body) for (body,) in found]
 
     async def count(self, terms: Terms, most: int) -> int:
-        query = f"""{_SEGMENTS}
-                    SELECT count(*) FROM (SELECT 1 FROM change_term WHERE {_IN_ANY_SEGMENT} LIMIT ?)"""
-        return sum(await self.database.column(query, json.dumps(terms), most))
+        members = await self.database.read(lambda connection: _members(connection, [terms]))
+        waiting = await self.unindexed(most) if UNINDEXED in terms else ()
+        return min(sum(map(len, members.values())) + len(waiting), most)
 
     async def put(self, changes: Sequence[tuple[IndexedChange, Collection[int]]]) -> None:
-        offset = _OFFSET.replace("entry", "number")
-        statement = f"""UPDATE change_entry
-                        SET terms = (SELECT json_group_array({offset} + value) FROM json_each(?))
-                        WHERE task_key = ? AND begin_time = ?"""
-        rows = [(json.dumps(sorted(terms)), change.task_key, change.begin_time) for change, terms in changes]
+        statement = "UPDATE change_entry SET terms = ? WHERE task_key = ? AND begin_time = ?"
+        rows = [(_gaps(terms), change.task_key, change.begin_time) for change, terms in changes]
         await self.database.execute_each(statement, rows, durable=False)
 
 
-def _unindexed(connection: Connection, limit: int) -> list[IndexedChange]:
-    """Take whole segments, so that writing their terms touches few pages."""
-    of_segment = f"""SELECT task_key, begin_time, time, number FROM change_entry
-                     WHERE number >= ?1 AND number < ?1 + {SEGMENT_SIZE}
-                     AND terms = '[{UNINDEXED}]' LIMIT ?2"""
-    found: list[IndexedChange] = []
-    starts = set()
-    with closing(connection.execute(f"SELECT entry FROM change_term WHERE term = {UNINDEXED}")) as waiting:
-        for (entry,) in waiting:
-            if (start := entry - entry % SEGMENT_SIZE) not in starts:
-                starts.add(start)
-                found += [
-                    _change(*row) for row in connection.execute(of_segment, (start, limit - len(found)))
-                ]
-            if len(found) == limit:
-                break
-    return found
+def _stored(terms: Collection[int]) -> list[int]:
+    return sorted({term % TERM_RANGE for term in terms if term != UNINDEXED})
+
+
+def _gaps(terms: Collection[int]) -> str:
+    return json.dumps([high - low for low, high in pairwise([0, *_stored(terms)])], separators=(",", ":"))
+
+
+def _members(connection: Connection, groups: Sequence[Terms]) -> _Members:
+    """Find the entries that have a term of every group."""
+    [segments], members = connection.execute(_SEGMENTS).fetchone(), _Members()
+    for group in groups:
+        [found] = connection.execute(_MEMBERS, (segments, json.dumps(_stored(group)))).fetchone()
+        members = {
+            segment: common
+            for segment, own in json.loads(found)
+            if own and (common := "".join(set(own).intersection(members[segment])) if members else own)
+        }
+        segments = json.dumps(list(members))
+    return members
+
+
+def _candidates(connection: Connection, members: _Members, bounds: Sequence[int], limit: int) -> list[int]:
+    """Return the numbers of some members, among which are the newest `limit` within the bounds.
+
+    Where members are many, going through the latest entries finds them sooner than sorting them all.
+    """
+    total, reach = sum(map(len, members.values())), 4 * limit
+    while reach < total:
+        latest = _newest(connection, "INDEXED BY change_time WHERE", bounds, reach)
+        found = [n for n in latest if chr(n % SEGMENT_SIZE + 1) in members.get(n // SEGMENT_SIZE, "")]
+        if len(found) >= limit or len(latest) < reach:
+            return found
+        reach *= 8
+    return [segment * SEGMENT_SIZE + ord(each) - 1 for segment, own in members.items() for each in own]
+
+
+def _newest(connection: Connection, which: str, bounds: Sequence[int], limit: int) -> list[int]:
+    query = f"SELECT json_group_array(number) FROM (SELECT number FROM change_entry {which} {_NEWEST})"
+    return list(json.loads(connection.execute(query, (*bounds, limit)).fetchone()[0]))
 
 
 def _change(task_key: str, begin_time: int, time: int, entry: int) -> IndexedChange:

@@ -86,6 +86,7 @@ class _TableCopy:
         self._columns = [column["name"] for column in new.execute(f"PRAGMA index_info({self._index})")]
         self._select = f"SELECT rowid, * FROM {table} NOT INDEXED"
         self._has_unnamed = False
+        self._emptied: set[int] = set()
         self._lost_versions: set[tuple[str, str]] = set()
 
     def copy_reachable(self, source: Connection) -> None:
@@ -130,7 +131,9 @@ class _TableCopy:
         if self._table == "chain" and (chain := _chain(row)).versions:
             damaged = _damaged_versions(chain)
             self._lost_versions.update((chain.task_key, name) for name in damaged)
-            chain = chain.without(damaged)
+            if not (chain := chain.without(damaged)).versions:
+                self._emptied.add(row[0])
+                return True
             values |= {"hashes": json.dumps(chain.hashes), "frames": chain.body}
         elif not _is_sound(row):
             return False
@@ -141,7 +144,8 @@ class _TableCopy:
         return True
 
     def _has(self, rowid: int) -> bool:
-        return bool(self._new.execute(f"SELECT 1 FROM {self._table} WHERE rowid = ?", (rowid,)).fetchone())
+        query = f"SELECT 1 FROM {self._table} WHERE rowid = ?"
+        return rowid in self._emptied or bool(self._new.execute(query, (rowid,)).fetchone())
 
 
 def _readable(source: Connection, query: str, *parameters: object) -> Generator[Row, None, bool]:

@@ -176,26 +176,29 @@ CREATE TRIGGER chain_deleted AFTER DELETE ON chain BEGIN
     DELETE FROM chain_member WHERE task_key = old.task_key AND chain = old.id;
 END;
 """
-_INDEX_TERMS = (
-    "INSERT OR IGNORE INTO change_term SELECT value, new.time, new.number FROM json_each(new.terms);"
-)
-_UNINDEX_TERMS = """DELETE FROM change_term
-    WHERE term IN (SELECT value FROM json_each(old.terms)) AND time = old.time AND entry = old.number;"""
+_TERMS = "{0}.number / 512 * 16777216 + sum(value) OVER (ORDER BY key)"
+"""The stored terms of an entry. The module `change_index` explains them."""
+_INDEX_TERMS = f"""INSERT INTO change_term
+    SELECT {_TERMS.format("new")}, char(new.number % 512 + 1) FROM json_each(new.terms) WHERE true
+    ON CONFLICT (term) DO UPDATE SET entries = entries || excluded.entries;"""
+_UNINDEX_TERMS = f"""UPDATE change_term SET entries = replace(entries, char(old.number % 512 + 1), '')
+    WHERE term IN (SELECT {_TERMS.format("old")} FROM json_each(old.terms));
+    DELETE FROM change_term WHERE entries = '';"""
 _CHANGE_INDEX = f"""
 CREATE TABLE change_entry (
     number INTEGER PRIMARY KEY,
     task_key TEXT NOT NULL,
     begin_time INTEGER NOT NULL,
     time INTEGER NOT NULL,
-    terms TEXT NOT NULL DEFAULT '[0]',
+    terms TEXT,
     UNIQUE (task_key, begin_time)
 );
-CREATE TABLE change_term (
-    term INTEGER, time INTEGER, entry INTEGER, PRIMARY KEY (term, time, entry)
-) WITHOUT ROWID;
-CREATE TRIGGER change_indexed AFTER INSERT ON change_entry BEGIN {_INDEX_TERMS} END;
+CREATE INDEX change_time ON change_entry (time);
+CREATE INDEX change_waiting ON change_entry (number, time) WHERE terms IS NULL;
+CREATE TABLE change_term (term INTEGER PRIMARY KEY, entries TEXT NOT NULL);
+CREATE INDEX change_term_unused ON change_term (entries) WHERE entries = '';
 CREATE TRIGGER change_unindexed AFTER DELETE ON change_entry BEGIN {_UNINDEX_TERMS} END;
-CREATE TRIGGER change_reindexed AFTER UPDATE ON change_entry BEGIN {_UNINDEX_TERMS} {_INDEX_TERMS} END;
+CREATE TRIGGER change_indexed AFTER UPDATE ON change_entry BEGIN {_UNINDEX_TERMS} {_INDEX_TERMS} END;
 CREATE TRIGGER change_added AFTER INSERT ON history WHEN new.verdict = 'changed' BEGIN
     INSERT INTO change_entry (task_key, begin_time, time)
     VALUES (new.task_key, new.begin_time, new.finish_time);

@@ -25,10 +25,10 @@ async def test_pages_over_equal_times_find_each_match_once(store):
     await store.history.delete_all("i:0")
     kept = [row for row in rows if row.task_key != "i:0"]
     assert await index.count([9], 5000) == sum(9 in terms[row.begin_time] for row in kept)
-    for _ in range(10):
+    for limit in (3, 37) * 5:
         groups = [rng.sample(TERMS, rng.randint(1, 2)) for _ in range(rng.randint(1, 3))]
         found, before = [], place(30, "")
-        while page := await index.find(groups, place(10, ""), before, 37):
+        while page := await index.find(groups, place(10, ""), before, limit):
             found, before = [*found, *page], page[-1].position
         matching = [row for row in kept if all(terms[row.begin_time].intersection(each) for each in groups)]
         assert sorted(each.begin_time for each in found) == [
