@@ -24,6 +24,7 @@ from pagebell_content.formats.request import ReadRequest
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.record import Record
+from pagebell_content.selectors.links import unmask_mail
 
 MAX_GAPS = 1000
 MAX_PARSES = 3
@@ -36,14 +37,20 @@ _SCRIPT = (
     rb"[^<]*+(?:<(?!!--|/(?i:script))[^<]*+|(?!))*+(?:<(?!/?(?i:script))[^<]*+|(?!))*+"
 )
 _NOSCRIPT = rb"(?=\s*+(?!</(?i:noscript))[!-~])[^<]*+(?:<(?!/(?i:noscript))[^<]*+|(?!))*+"
-_KINDS = tuple(re.compile(each).match for each in (rb'[^"]*+', _COMMENT, _SCRIPT, _NOSCRIPT))
-"""What a gap of each kind may hold. The numbers are those of the groups in `_RAW_TEXT`, and 0 for a value."""
+_KINDS = tuple(
+    re.compile(each).match for each in (rb'[^"]*+', _COMMENT, _SCRIPT, _NOSCRIPT, rb"[^']*+", rb"[0-9a-f]++")
+)
+"""What a gap of each kind may hold. Kinds 1 to 3 are the groups of `_RAW_TEXT`, and the others are values."""
+_DOUBLE_QUOTED, _SINGLE_QUOTED, _MASKED_MAIL = 0, 4, 5
 _RAW_TEXT = re.compile(
     rb"<(?:!--(%s)|script(?:\s[^<>]*+)?>(%s)|noscript>(%s))" % (_COMMENT, _SCRIPT, _NOSCRIPT)
 )
-_VALUE_WITH_DIGIT = re.compile(rb'="(?<!class=")(?<!style=")(?<!width=")(?<!eight=")([^"\d]*+\d[^"]*+)"')
+_VALUE_WITH_DIGIT = re.compile(
+    rb"""=(?<!class=)(?<!style=)(?<!width=)(?<!eight=)(?:"[^"\d]*+\d[^"]*+"|'[^'\d]*+\d[^']*+')"""
+)
 _UNREAD_NAME = re.compile(
-    rb"action|content|href|id|integrity|nonce|src|srcset|value|on[a-z]+|data-(?!cfemail|pagebell)[a-z\d_-]+"
+    rb"action|content|for|href|id|integrity|nonce|src|srcset|value|on[a-z]+|data-(?!pagebell)[a-z\d_-]+"
+    rb"|aria-(?:controls|describedby|labelledby)"
 )
 """The attributes whose values the readers look at only where `_names_read` and `_unread` say."""
 _ASKS_FOR_MORE = re.compile(r":(?:empty|blank)|contains|\[.*\\|:[\w-]*\\", re.S)
@@ -65,7 +72,7 @@ class PageFingerprint(Record, frozen=True, kw_only=True):
     digest: bytes = b""
     """The hash of what lies around the gaps, of the task's options, and of the text that they gave."""
     gaps: bytes = b""
-    """A MessagePack list with a number for each gap: four times its distance from the last, plus its kind."""
+    """A MessagePack list with a number for each gap: eight times its distance from the last, plus its kind."""
     misses: int = 0
     """How many new bodies in a row had to be parsed."""
 
@@ -88,7 +95,7 @@ def take_fingerprint(page: Page, options: ExtractOptions, text_hash: str) -> Pag
         return PageFingerprint()
     numbers, position = [], 0
     for start, (end, kind, _) in _proved_gaps(markup, ReadRequest.of(options, page.url)).items():
-        numbers.append((start - position) * 4 + kind)
+        numbers.append((start - position) * 8 + kind)
         position = end
     if not numbers or not (digest := _digest(markup, numbers, options.pack(), page.url, text_hash)):
         return PageFingerprint()
@@ -112,10 +119,12 @@ def _markup_of(page: Page) -> bytes | None:
 def _digest(markup: bytes, numbers: list[int], *context: object) -> bytes | None:
     kept, position = [msgspec.msgpack.encode(context)], 0
     for number in numbers:
-        start = position + (number >> 2)
+        start = position + (number >> 3)
         kept.append(markup[position:start])
-        if (gap := _KINDS[number & 3](markup, start)) is None:
+        if (gap := _KINDS[number & 7](markup, start)) is None:
             return None
+        if number & 7 == _MASKED_MAIL:  # The mask is new at each request, and the text has the address.
+            kept.append(msgspec.msgpack.encode(unmask_mail(gap[0].decode())))
         position = gap.end()
     return xxhash.xxh3_128_digest(b"".join([*kept, markup[position:]]))
 
@@ -131,8 +140,13 @@ def _candidates(markup: bytes, names_read: set[str]) -> Iterator[tuple[int, tupl
             if (name := names.get(written)) is None:
                 found = _UNREAD_NAME.fullmatch(written.lstrip())
                 name = names[written] = found[0].decode() if found else ""
-            if name and name not in names_read:
-                yield sign + 2, (value.end(1), 0, name)
+            if not name or name in names_read:
+                continue
+            kind = _DOUBLE_QUOTED if value[0].endswith(b'"') else _SINGLE_QUOTED
+            if name != "data-cfemail":
+                yield sign + 2, (value.end() - 1, kind, name)
+            elif (mask := _KINDS[_MASKED_MAIL](markup, sign + 2)) and mask.end() == value.end() - 1:
+                yield sign + 2, (mask.end(), _MASKED_MAIL, name)
         if raw:
             yield start, (end, raw.lastindex or 0, "")
         position = end
@@ -183,7 +197,7 @@ def _well_placed(page: HtmlPage, gaps: _Gaps) -> _Gaps:
     texts = [(node.html or "")[len("<!--") : -len("-->")] for node in nodes if node.is_comment_node]
     texts += (node.text() for node in page.tree.css("script, noscript"))
     raw = {int(marker[1]) for marker in map(_RAW_MARKER.fullmatch, texts) if marker}
-    return {start: gap for start, gap in gaps.items() if start in (raw if gap[1] else values)}
+    return {start: gap for start, gap in gaps.items() if start in (values if gap[2] else raw)}
 
 
 def _unread(page: HtmlPage, request: ReadRequest, gaps: _Gaps) -> _Gaps:
