@@ -13,7 +13,6 @@ from pagebell_content.selectors.parsing import parse_selector
 
 HEAVY_PAGE_BYTES = 1024 * 1024
 LIGHT_PAGE_BYTES = 256 * 1024
-"""A page between these two sizes is heavy unless it is proved to be ordinary markup."""
 MAX_OPEN_TAGS = 1500
 """The HTML parser's work grows with the square of the tags that are open at once."""
 FEW_TAGS = 4000
@@ -33,15 +32,16 @@ def is_heavy(page: Page, options: ExtractOptions) -> bool:
         or any(is_heavy(each, options) for each in page.following)
         or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
         or any(map(_is_costly, _selectors(options)))
-        or _leaves_many_tags_open(body)
-        # Zero bytes may be UTF-16, whose tags the counts do not see.
-        or (page.size > LIGHT_PAGE_BYTES and (b"\0" in body or not is_ordinary(body)))
+        or _may_stall_the_parser(body)
     )
 
 
-def _leaves_many_tags_open(body: bytes) -> bool:
-    tags = count_tags(body)
-    return tags > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
+def _may_stall_the_parser(body: bytes) -> bool:
+    if len(body) > LIGHT_PAGE_BYTES and b"\0" in body:  # It may be UTF-16, whose tags no count here sees.
+        return True
+    if not is_ordinary(body):
+        return True
+    return (tags := count_tags(body)) > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 
 def _selectors(options: ExtractOptions) -> list[str]:

@@ -13,9 +13,10 @@ from pagebell_content.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, t
 from pagebell_content.word_sets import names
 
 _SMALL_PAGE = 128 * 1024
-LARGE_PAGE = 1024 * 1024
+_LARGE_PAGE = 1024 * 1024
 _SEARCH_STEPS = MAX_HTML_DEPTH * (MAX_HTML_DEPTH + 100) // 2
 _SEARCH_STEPS_A_TAG = 256
+_UNUSUAL_TAGS = 5000
 _COPIES = 500_000
 _COPIES_A_TAG = 4
 
@@ -40,12 +41,12 @@ _ATTRIBUTE_BYTES = re.compile(_ATTRIBUTE.pattern.encode())
 _STYLED = re.compile(rf"<(?i:{'|'.join(sorted(FORMATTING))})[\s/]".encode())
 # This runs on every page, so it goes by the first two letters alone.
 _MAY_BE_STYLED = re.compile(rb"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
-# A tag that holds a `<` ends there, so that no `<` is passed over. Plain end tags are left out.
-_SIMPLE_TAG = re.compile(
-    rb"""<(?:[a-zA-Z]|/(?!\w++>))[^<>=]*+(?:=(?:"[^"<]*+"|'[^'<]*+'|(?![\s"']))[^<>=]*+|(?!))*+>?"""
-)
+_TAG_START = re.compile(rb"<(?:[a-zA-Z]|/(?!\w++>))")
+_UP_TO_BRACKET = re.compile(_TAG_START.pattern + rb"[^>]*+")
+_LONG_TAG = re.compile(rb"<[a-zA-Z/][^>]{%d,}+" % (2 * MAX_ATTRIBUTES))
+_QUOTED_BRACKET = re.compile(rb"""=\s*+(?:"[^">]*+>|'[^'>]*+>)""")
 _WHOLE_TAG = re.compile(rf"</?[^\s/>]*+(?:[^>=]++|{_VALUE}|(?!))*+".encode())
-_NAME_ENDS = b" \t\n\r\f/="
+_SEPARATORS = bytes.maketrans(b"\t\n\r\f/=>", b" " * 7)
 
 
 def require_within_limits(markup: str, encoded: bytes) -> None:
@@ -65,35 +66,37 @@ def require_within_limits(markup: str, encoded: bytes) -> None:
     _require_few_names(attribute_lists | {" ".join(merged)}, len(elements.depths))
 
 
+@lru_cache(2)  # A changed page is parsed several times in a row.
 def is_ordinary(markup: bytes) -> bool:
     """Return True if a few counts prove the markup cheap to parse, as they do for nearly all real pages."""
-    if len(markup) > LARGE_PAGE or (tags := count_tags(markup)) > MAX_HTML_DEPTH:
+    if len(markup) > _LARGE_PAGE or (tags := count_tags(markup)) > MAX_HTML_DEPTH:
         return False
     styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
-    return tags * styles <= _COPIES and (len(markup) <= _SMALL_PAGE or _has_few_attributes(markup))
+    return tags * styles <= _COPIES and _has_few_attributes(markup)
 
 
 def count_tags(markup: bytes) -> int:
     return len(markup) - len(markup.replace(b"<", b""))  # This uses memchr, at half the cost of `count`.
 
 
-@lru_cache(4)  # A changed page is parsed several times in a row.
 def _has_few_attributes(markup: bytes) -> bool:
     """Take every `<` for the start of a tag, even in a script or a comment, so that none can hide."""
-    tags, bytes_left = set(), len(markup)
-    for found in _SIMPLE_TAG.finditer(markup):
-        if (tag := found[0])[-1:] != b">" and (whole := _WHOLE_TAG.match(markup, found.start())):
-            tag = whole[0]
-            if (bytes_left := bytes_left - len(tag)) < 0:
+    # Only a long tag can have too many attributes, or one that goes on after a `>` between quotes.
+    ends = {found.end() - 1 for each in (_LONG_TAG, _QUOTED_BRACKET) for found in each.finditer(markup)}
+    tags, bytes_left = set(), 4 * len(markup)
+    if len(ends) > _UNUSUAL_TAGS:
+        return False
+    for end in ends:
+        for start in _TAG_START.finditer(markup, markup.rfind(b">", 0, end) + 1, end + 1):
+            tag = next(_WHOLE_TAG.finditer(markup, start.start()))[0]
+            bytes_left -= len(tag)
+            if bytes_left < 0 or len(_ATTRIBUTE_BYTES.findall(tag)) > MAX_ATTRIBUTES:
                 return False
-        tags.add(tag)
-    # An attribute takes two bytes at least, and starts after one of `_NAME_ENDS` or after a value.
-    joined = b"/".join(tags)
-    if len(joined) - len(joined.translate(None, _NAME_ENDS)) < MAX_NAMES:
-        tags = {tag for tag in tags if len(tag) > 2 * MAX_ATTRIBUTES}
-    found_names = [_ATTRIBUTE_BYTES.findall(tag) for tag in tags]
-    most = max(map(len, found_names), default=0)
-    return most <= MAX_ATTRIBUTES and len(set().union(*found_names)) < MAX_NAMES
+            tags.add(tag)
+    if len(markup) <= _SMALL_PAGE:  # It has no room for enough names to slow the parser.
+        return True
+    words = b" ".join(tags.union(_UP_TO_BRACKET.findall(markup))).translate(_SEPARATORS)
+    return words.count(b" ") < MAX_NAMES or len(set(words.split())) < MAX_NAMES
 
 
 def _require_few_names(attribute_lists: set[str], tag_names: int) -> None:

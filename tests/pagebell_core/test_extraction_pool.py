@@ -42,6 +42,8 @@ async def reader():
         (SMALL, "$..price", True),
         (SMALL, "div:has(p)", True),
         (LARGE, None, True),
+        (Page(body=(b'<p class="story">' + b"Hello " * 50 + b"</p>") * 3000), None, False),
+        (Page(body=b"<svg><style><p " + b" ".join(b"a%d" % n for n in range(9000)) + b">"), None, True),
         (Page(body=b"%PDF-1.7"), None, True),
         (Page(body=b"<b>" * 5000), None, True),
     ],

@@ -151,6 +151,12 @@ HOSTILE = {
     "stray ends": ("<span>" * 5000 + "</i>" * 50_000, "too_deep"),
     "reopened formatting": ("".join(f"<p><b id={n}>x</p>" for n in range(3000)), "too_deep"),
     "attributes": ("<p " + " ".join(f"a{n}=1" for n in range(50_000)) + ">", "too_large"),
+    "attributes on a small page": ("<p " + " ".join(f"a{n}" for n in range(1001)) + ">", "too_large"),
+    "attributes with brackets": ("<p " + " ".join(f"a{n}='>'" for n in range(1001)) + ">", "too_large"),
+    "names on few tags": (
+        "".join("<br " + " ".join(f"a{n}-{m}" for m in range(100)) + ">" for n in range(300)),
+        "too_large",
+    ),
     "merged attributes": ("".join(f"<body a{n}>" for n in range(15_000)), "too_large"),
     "names": ("".join(f"<x{n}></x{n}>" for n in range(30_000)), "too_large"),
 }
