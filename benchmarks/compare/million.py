@@ -127,7 +127,7 @@ def _report_lateness(
 def _disk(deployment: Deployment) -> tuple[int, int]:
     store = database(deployment.variables["PAGEBELL_STORE"])
     store.client.admin.command("fsync")
-    found = [store.command("collStats", name) for name in ("taskHistory", "taskBlob")]
+    found = [store.command("collStats", name) for name in ("taskHistory", "taskBlob", "taskChain")]
     free = "file bytes available for reuse"
     files = [each for stats in found for each in (stats["wiredTiger"], *stats["indexDetails"].values())]
     used = sum(each["block-manager"]["file size in bytes"] - each["block-manager"][free] for each in files)

@@ -17,6 +17,8 @@ from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.filter_set import FilterSet
+from pagebell_content.hashing import sha256
+from tests.result_saver.test_site_rounds import ROOT, SiteBench
 from tests.support.bench import HOOK, NOT_FOUND
 
 EMAIL, PASSWORD = "admin@example.com", "a frozen password"
@@ -68,6 +70,7 @@ TASKS = {
     "paused": {"paused": True, "every": "90m", "endTime": "2099-01-01"},
     "removed": {},
 }
+SITE, SITE_PAGES = "site", (ROOT, f"{ROOT}terms")
 EDITIONS = (1, 2, 2, 3)
 
 
@@ -91,9 +94,32 @@ async def answer(bench, checks, edition):
     assert await bench.saver.save([result_of(bench, check, edition) for check in checks.values()]) == {}
 
 
+def long_text(edition):
+    """A text that is long enough to be stored as a delta."""
+    return "\n".join([f"Edition {edition}", *(sha256(bytes([line])) for line in range(60))])
+
+
+async def _add_site(bench):
+    """Leave a paused site, whose pages have several versions."""
+    site = SiteBench(bench.store, scan_interval="1s")
+    await site.add(_id=SITE, pageURL=ROOT, site=True, keepHtml=True, cssSelector="pre")
+    for edition in (1, 2, 3):
+        site.pages = {url: f"<pre>{long_text(edition)}</pre>" for url in SITE_PAGES}
+
+        async def has_ended(rounds=edition):
+            return len(await site.rows(f"s:{SITE}")) == rounds
+
+        await site.until(has_ended)
+        site.clock.now = (await site.state(f"s:{SITE}")).next_check_at
+    await site.edit(f"s:{SITE}", paused=True)
+    await site.saver.aclose()
+    bench.clock.now = site.clock.now
+
+
 async def fill(bench):
     """Returns the secret of an API token, and the checks that are under way."""
     store, context = bench.store, bench.context
+    await _add_site(bench)
     admin = await add_account(context, EMAIL, PASSWORD)
     _, secret = await create_token(context, admin, "script", read_only=True)
     await store.filter_sets.save([FilterSet(id="adverts", remove=(".advert",))])

@@ -24,6 +24,8 @@ from pagebell_core.ids import id_text
 from pagebell_core.records.check import Check, Result
 from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.records.heartbeat import Heartbeat
+from pagebell_core.page_keys import page_key
+from pagebell_core.store.blob_loading import load_text
 from pagebell_core.settings import Settings
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo import schema as mongo_schema
@@ -33,7 +35,7 @@ from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.reaper import Reaper
 from tests.formats import dumps
 from tests.formats.freeze import freeze
-from tests.formats.scenario import EDITIONS, EMAIL, MAILED, PASSWORD, answer, next_checks
+from tests.formats.scenario import EDITIONS, EMAIL, MAILED, PASSWORD, SITE, SITE_PAGES, answer, long_text, next_checks
 from tests.pagebell.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.support.bench import Bench, working
 from tests.support.mail import MailServer
@@ -74,6 +76,13 @@ async def test_every_value_is_still_there(old):
     lost = Counter(leaves(old.archive)) - Counter(leaves(await archive_of(old)))
     # A restored check is published anew.
     assert [leaf for leaf in lost if not (old.restored and leaf[0][-1] == "lane")] == []
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: f"format {folder.name}")
+async def test_each_version_of_a_sites_page_is_read_from_its_deltas(old, release):
+    key = page_key(f"s:{SITE}", SITE_PAGES[-1])
+    texts = [await load_text(old.store.blobs, key, row.text_hash) for row in await old.rows(key)]
+    assert texts == [long_text(edition) for edition in (1, 2, 3)]
 
 
 async def test_the_listings_and_the_logins_work(old):
