@@ -18,10 +18,10 @@ from browser_worker.recheck.answers import digest_of, document_content
 from browser_worker.recheck.lifetime import lifetime_of
 from browser_worker.recheck.recording import RequestRecorder
 from browser_worker.recheck.repeating import RequestRepeater
-from browser_worker.recheck.selection import MAX_BODY_BYTES, requests_to_repeat
+from browser_worker.recheck.selection import MAX_BODY_BYTES, may_be_a_tracker, requests_to_repeat
 from browser_worker.resources import Rendering, Resource, may_be_rechecked
 from pagebell_content.formats.page_scripts import scripts_of
-from pagebell_core.clock import HOUR, SECOND, Clock
+from pagebell_core.clock import HOUR, SECOND, Clock, system_clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import DEFERRED, Check, LoggedRequest, RequestLog, Success
 
@@ -67,11 +67,14 @@ class Rechecker:
         check, log = self._check, self._old
         if check.known is None or check.known.failures or log.expires <= self._began:
             return None
-        conditional, self._missed = bool(check.ticket.sequence % FULL_FETCH_EVERY), True
+        conditional, self._missed = (
+            bool(check.ticket.sequence % FULL_FETCH_EVERY) and not log.false_etags,
+            True,
+        )
         try:
-            async with asyncio.timeout(check.definition.timeout / SECOND) as deadline:
-                document = await self._repeater.load_document(log.user_agent, log.headers_read, deadline)
-                confirmed = await self._repeater.repeat(log, document, conditional, deadline)
+            async with self._repeater.limit(check.definition.timeout / SECOND):
+                document = await self._repeater.load_document(log.user_agent, log.headers_read)
+                confirmed = await self._repeater.repeat(log, document, conditional)
                 return confirmed and replace(confirmed, misses=0)
         except TimeoutError:
             return None
@@ -80,8 +83,6 @@ class Rechecker:
             if is_refused or error.retry_after is not None or error.kind == DEFERRED:
                 raise
             return None
-        finally:
-            self._access.memory.release()
 
     async def log_of(
         self, rendered: "RenderedPage", rendering: Rendering, success: Success
@@ -99,6 +100,7 @@ class Rechecker:
         if agrees and known and known.text_hash != success.text_hash:
             return RequestLog(pause=ERRATIC_PAUSE)
         new = replace(new, since=old.since if agrees else self._began, misses=old.misses)
+        new = replace(new, false_etags=old.false_etags or self._repeater.met_false_etag)
         if is_doubtful:
             # Requests that two renderings have shown to stay the same need not show it for each new answer.
             if not (agrees or (old.expires and _templates(new) == _templates(old))):
@@ -134,11 +136,7 @@ class Rechecker:
             served.url, served.status, served.header("content-type"), reads[0].cookies, served.body
         )
         document, marks = await self._split(content, chosen, read, rendering.text)
-        asides = {
-            each.key
-            for each in chosen
-            if each.kind == "script" and each.key not in suppliers and not each.is_from_site_of(served.url)
-        }
+        asides = {each.key for each in chosen if may_be_a_tracker(each, served.url, suppliers)}
         recorder = RequestRecorder(self._request, self._access.scrub, document, reads, read)
         ignored = asides.intersection(self._old.ignored)
         if (log := await asyncio.to_thread(recorder.record, chosen, asides)) is None:
@@ -149,13 +147,15 @@ class Rechecker:
             return None
         scripts = scripts_of(served.body) if document.tokens else b""
         is_doubtful = any(frame.values for frame in reads) or any(each in scripts for each in document.tokens)
-        log = replace(log, token_marks=marks, ignored=tuple(sorted(ignored)), expires=self._began + lifetime)
-        return log, is_doubtful or bool(ignored)
+        opened_at = self._clock() - max(system_clock() - round(reads[0].began), 0)
+        log = replace(log, token_marks=marks, ignored=tuple(sorted(ignored)), expires=opened_at + lifetime)
+        return log, is_doubtful or bool(ignored) or any(each.problem for each in rendering.resources)
 
     def _differs_each_time(self, logged: LoggedRequest) -> bool:
         """Tell whether a script has just loaded twice, and was new both times."""
         repeated = self._repeater.differing_asides.get(logged.aside, logged.answer.body_hash)
-        return repeated != logged.answer.body_hash and len(repeated) == len(logged.answer.body_hash)
+        is_new = all(each.answer.body_hash != logged.answer.body_hash for each in self._old.requests)
+        return is_new and repeated != logged.answer.body_hash
 
     async def _split(
         self, content: bytes, chosen: Sequence[Resource], read: tuple[str, ...], text: str
@@ -177,8 +177,8 @@ class Rechecker:
 
     async def _look_again(self, agent: str, read: tuple[str, ...]) -> bytes | None:
         with contextlib.suppress(CheckError, TimeoutError):
-            async with asyncio.timeout(SECOND_LOOK_SECONDS) as deadline:
-                return await self._repeater.load_document(agent, read, deadline)
+            async with self._repeater.limit(SECOND_LOOK_SECONDS):
+                return await self._repeater.load_document(agent, read)
         return None
 
 

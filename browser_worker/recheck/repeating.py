@@ -1,16 +1,18 @@
 """Send a log's requests by plain HTTP, one after another, and compare their answers with the logged ones."""
 
 import asyncio
-from collections.abc import Collection
+import contextlib
+from collections.abc import AsyncIterator, Collection
 
 from msgspec import Struct
 from msgspec.structs import replace
 from multidict import CIMultiDictProxy
+from w3lib.encoding import http_content_type_encoding
 from yarl import URL
 
 from browser_worker.http.body import BodyReader
 from browser_worker.http.engine import HttpEngine, RedirectHop, new_jar
-from browser_worker.http.validators import conditions_of, confirms, renewed, validators_of
+from browser_worker.http.validators import conditions_of, confirms, validators_of
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import MAX_REDIRECTS, redirect_loop
 from browser_worker.network.request import PreparedRequest, web_url
@@ -47,6 +49,7 @@ class RequestRepeater:
         """The content of the document, once it has arrived."""
         self.differing_asides: dict[int, str] = {}
         """The hashes of the answers that were not as logged, from scripts that may not matter."""
+        self.met_false_etag = False
         self._http = http
         self._request = request
         self._access = access
@@ -54,10 +57,19 @@ class RequestRepeater:
         self._jar = new_jar()
         self._page_url = request.url
 
-    async def load_document(self, agent: str, read: Collection[str], deadline: asyncio.Timeout) -> bytes:
+    @contextlib.asynccontextmanager
+    async def limit(self, seconds: float) -> AsyncIterator[None]:
+        """All requests are made within this, which raises TimeoutError."""
+        try:
+            async with asyncio.timeout(seconds) as self._deadline:
+                yield
+        finally:
+            self._access.memory.release()
+
+    async def load_document(self, agent: str, read: Collection[str]) -> bytes:
         """Return the document's content. Raises CheckError."""
         request = replace(self._request, headers=_with_agent(agent, self._request.headers))
-        answer = await self._send(request, {}, deadline)
+        answer = await self._send(request, {})
         require_success(answer.status, answer.headers.get("retry-after"), self._clock(), request.accepted)
         self._page_url = answer.url.with_fragment(None) if answer.url.fragment else answer.url
         kind, cookies = (
@@ -73,9 +85,7 @@ class RequestRepeater:
         received = {name: each.coded_value for name, each in self._jar.filter_cookies(self._page_url).items()}
         return [f"{name}={value}" for name, value in (own | received).items() if name not in hidden]
 
-    async def repeat(
-        self, log: RequestLog, document: bytes, conditional: bool, deadline: asyncio.Timeout
-    ) -> RequestLog | None:
+    async def repeat(self, log: RequestLog, document: bytes, conditional: bool) -> RequestLog | None:
         """Return the log for the next check if every answer is as logged, and otherwise None."""
         parts = split(document, log.token_gaps)
         if digest_of(parts.fixed) != log.document or parts.gaps != log.token_gaps:
@@ -87,27 +97,26 @@ class RequestRepeater:
         context = RequestContext(parts.tokens, bodies)
         needed = sources_of("".join(part for each in log.requests for part in each.templates))
         for position, logged in enumerate(log.requests, 1):
-            stored = logged.answer if conditional and position not in needed else None
-            fresh, body = await self._ask(self._prepared(logged, log, context), stored, log, deadline)
+            request = self._prepared(logged, log, context)
+            fresh, body = await self._ask(request, logged.answer, conditional and position not in needed, log)
             if fresh.body_hash != logged.answer.body_hash:
+                self.met_false_etag |= fresh.etag is not None and fresh.etag == logged.answer.etag
                 if not logged.aside or position in needed:
                     return None
                 self.differing_asides[logged.aside] = fresh.body_hash
             if position in needed:
                 bodies[position] = body
-            requests.append(replace(logged, answer=renewed(logged.answer, fresh, fresh.body_hash)))
-        return (
-            None if self.differing_asides else replace(log, requests=tuple(requests), token_marks=parts.marks)
-        )
+            requests.append(replace(logged, answer=fresh))
+        if self.differing_asides:
+            return None
+        return replace(log, requests=tuple(requests), token_marks=parts.marks)
 
     def _prepared(self, logged: LoggedRequest, log: RequestLog, context: RequestContext) -> PreparedRequest:
         """Build the request. As in the browser, the task's headers and cookies go only to its own origin."""
         # The browser's scripts go by the machine's time, whatever clock the worker has.
         address, body, *lines = (context.fill(each, system_clock()) for each in logged.templates)
         url, page = web_url(address), self._page_url
-        headers = {"accept": "*/*"} | {
-            name: value for name, _, value in (each.partition(": ") for each in lines)
-        }
+        headers = {"accept": "*/*"} | dict(each.partition(": ")[::2] for each in lines)
         is_same_origin = url.origin() == page.origin()
         headers["referer"] = str(page) if is_same_origin else f"{page.origin()}/"
         if body or not is_same_origin:
@@ -127,36 +136,40 @@ class RequestRepeater:
         )
 
     async def _ask(
-        self, request: PreparedRequest, stored: Validators | None, log: RequestLog, deadline: asyncio.Timeout
+        self, request: PreparedRequest, logged: Validators, conditional: bool, log: RequestLog
     ) -> tuple[Validators, bytes]:
-        """Return what identifies the answer, and its body unless the server has confirmed the stored one."""
-        conditions = conditions_of(stored, self._clock())
+        """Return what identifies the answer, and its body unless the server has confirmed the logged one."""
+        conditions = conditions_of(logged, self._clock()) if conditional else {}
         try:
-            answer = await self._send(request, conditions, deadline)
+            answer = await self._send(request, conditions)
         except CheckError as error:
             if error.kind == DEFERRED:
                 raise
             failed = error.kind in ("network", "address", "tls", "proxy")
             return Validators(body_hash=answer_digest(0, {}, b"", False, ()) if failed else error.kind), b""
-        if stored and conditions and answer.status == 304 and confirms(answer.headers, stored):
-            return stored, b""
-        fresh = validators_of(answer.headers, len(answer.body), self._clock())
-        is_plain = (
-            request.method == "GET" and not answer.redirected and len(answer.body) >= MIN_CONDITIONAL_BYTES
-        )
-        digest = answer_digest(
-            answer.status, answer.headers, answer.body, answer.redirected, log.headers_read
-        )
+        status, headers, body = answer.status, answer.headers, answer.body
+        if conditions and status == 304 and confirms(headers, logged):
+            return logged, b""
+        digest = answer_digest(status, headers, body, answer.redirected, log.headers_read)
+        if digest != logged.body_hash and not body.isascii():
+            # Chromium reports a text as it has decoded it, which is not always as UTF-8.
+            codec = http_content_type_encoding(headers.get("content-type")) or "cp1252"
+            decoded = body.decode(codec, "replace").encode(errors="replace")
+            if (
+                answer_digest(status, headers, decoded, answer.redirected, log.headers_read)
+                == logged.body_hash
+            ):
+                digest, body = logged.body_hash, decoded
+        fresh = validators_of(headers, len(body), self._clock())
+        is_plain = request.method == "GET" and not answer.redirected and len(body) >= MIN_CONDITIONAL_BYTES
         if is_plain and self._access.scrub(fresh.etag or "") == fresh.etag:
-            return replace(fresh, body_hash=digest), answer.body
-        return Validators(body_hash=digest), answer.body
+            return replace(fresh, body_hash=digest), body
+        return Validators(body_hash=digest), body
 
-    async def _send(
-        self, request: PreparedRequest, conditions: dict[str, str], deadline: asyncio.Timeout
-    ) -> _Answer:
+    async def _send(self, request: PreparedRequest, conditions: dict[str, str]) -> _Answer:
         self._access.memory.release()
         hop = RedirectHop(request, request.url, request.method, self._jar)
-        reader = BodyReader(self._access.memory, deadline, repeatable=True)
+        reader = BodyReader(self._access.memory, self._deadline, repeatable=True)
         for redirects in range(MAX_REDIRECTS + 1):
             async with self._http.send(hop, self._access, {} if redirects else conditions) as response:
                 status, headers = response.status, response.headers

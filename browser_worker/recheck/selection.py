@@ -12,7 +12,7 @@ MAX_BODY_BYTES = 2 * 1024 * 1024
 """A rendering keeps no more than this of an answer."""
 
 _SENDS = re.compile(rb"sendBeacon|new Image|fetch\(|XMLHttpRequest")
-_RECEIPT = re.compile(rb"(?:\W|ok|success|status|accepted|true|1|200){0,20}+", re.IGNORECASE)
+_RECEIPT = re.compile(rb"(?:[\s\":,{}]|ok|success|status|accepted|true|1|200){0,20}+", re.IGNORECASE)
 _GRAPHQL = re.compile(r"\s*(?:(?:query|fragment)\b[^{]*+)?\{")
 _WRITING = re.compile(r"\b(?:mutation|subscription)\b")
 
@@ -38,7 +38,9 @@ def requests_to_repeat(
         # A page that never looks at an answer still notices if none comes.
         if each.kind == "data" and each.status and (each.unread if each.redirected else each.url in unread):
             continue
-        if (is_aside and _is_tracker(each)) or _is_immutable(each):
+        if (is_aside and _is_beacon(each, bool(suppliers))) or _is_immutable(each):
+            continue
+        if may_be_a_tracker(each, page_url, suppliers) and is_inert(each):
             continue
         if not (_has_no_effects(each) and _is_comparable(each, is_aside)):
             return None
@@ -46,15 +48,19 @@ def requests_to_repeat(
     return chosen
 
 
-def _is_tracker(resource: Resource) -> bool:
-    """Tell whether a request to another site, which supplied no words, only reports the visit."""
-    if resource.kind == "script":
-        return is_inert(resource) and _SENDS.search(resource.body or b"") is not None
+def may_be_a_tracker(resource: Resource, page_url: str, suppliers: Collection[int]) -> bool:
+    """Tell whether this is another site's script that makes requests, and has supplied no words."""
+    is_aside = resource.key not in suppliers and not resource.is_from_site_of(page_url)
+    return is_aside and resource.kind == "script" and _SENDS.search(resource.body or b"") is not None
+
+
+def _is_beacon(resource: Resource, has_data: bool) -> bool:
+    """Tell whether a request to another site only sends. If it fails, the page must have other data."""
     if _has_no_effects(resource):
         return False
-    if resource.problem or _is_empty(resource):
-        return True
-    return resource.body is not None and _RECEIPT.fullmatch(resource.body) is not None
+    if resource.problem:
+        return has_data
+    return _is_empty(resource) or bool(resource.body and _RECEIPT.fullmatch(resource.body))
 
 
 def _is_immutable(resource: Resource) -> bool:

@@ -15,14 +15,16 @@ from pagebell_core.clock import MINUTE, SECOND
 from pagebell_core.masking import names_a_credential
 
 SEPARATOR = "\x1f"
+"""Patterns take this for white space."""
+MAX_TEMPLATE_LENGTH = 8 * 1024
 
 _PLACEHOLDER = re.compile(f"{SEPARATOR}([^{SEPARATOR}]*){SEPARATOR}")
 _NUMBER = re.compile(r"(?<![\d.])(?:0\.\d{8,}|\d{13}|\d{10})(?!\d)")
-_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)["']?[=:] ?["']?(?:[A-Za-z]{1,7} )?([\w+/.%~-]{8,})""")
+_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)(?=["']?[=:] ?["']?(?:[A-Za-z]{1,7} )?([^\s&"',;]{8,}))""")
 
 
 class UnstorableError(Exception):
-    """A request holds a credential that no answer of the page has."""
+    """A request is too long, or holds a credential that no answer of the page has."""
 
 
 class RequestContext(Struct, frozen=True):
@@ -55,7 +57,7 @@ class RequestContext(Struct, frozen=True):
 
         `began` is the time of the rendering, and `drawn` are the values that scripts got by chance.
         """
-        if SEPARATOR in text:
+        if SEPARATOR in text or len(text) > MAX_TEMPLATE_LENGTH:
             raise UnstorableError
         for index, token in enumerate(self.tokens):
             text = text.replace(token.decode(), _placeholder("token", index))

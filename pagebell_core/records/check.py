@@ -96,7 +96,7 @@ class LoggedRequest(Record, frozen=True, kw_only=True):
     headers: tuple[str, ...] = ()
     body: str = ""
     aside: int = 0
-    """Its `TextInput.key`, if it is another site's script and supplied no words."""
+    """Its `TextInput.key`, if it is another site's script that may only track visits."""
 
     @property
     def templates(self) -> tuple[str, ...]:
@@ -115,6 +115,8 @@ class RequestLog(Record, frozen=True, kw_only=True):
     user_agent: str = ""
     ignored: tuple[int, ...] = ()
     """The keys of other sites' scripts that differ at each request, and supply no words."""
+    false_etags: bool = False
+    """Whether a server has given one ETag to two answers."""
     since: int = 0
     """When a rendering first got these answers."""
     expires: int = 0

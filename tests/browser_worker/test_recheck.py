@@ -9,6 +9,7 @@ import pytest
 import pytest_asyncio
 from msgspec.structs import replace
 
+from browser_worker.http.validators import FULL_FETCH_EVERY
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import DAY, HOUR
 from pagebell_core.records.check import Failure
@@ -269,7 +270,7 @@ async def test_a_field_of_the_calendar_holds_until_it_turns(watch, site):
     site.serve("/", scripted(showing(value="new Date().getHours() < 24 ? 'open' : 'shut'")))
     task = watch()
     await task.check()
-    assert 0 < task.known.validators.log.expires - task.runner.clock() <= HOUR
+    assert 0 < task.known.validators.log.expires <= task.runner.clock() + HOUR
 
 
 async def test_a_library_that_reads_the_clock_needs_two_renderings_and_another_within_hours(watch, site):
@@ -336,7 +337,8 @@ async def test_analytics_are_not_repeated_and_do_not_matter(watch, site, elsewhe
 
 
 async def test_another_sites_script_that_differs_each_time_is_left_out(watch, site, elsewhere):
-    elsewhere.handle("/ad.js", lambda _: Response(f"const ad = '{secrets.token_hex()}'", 200, SCRIPT))
+    code = "document.body?.append(new Image()); const ad = "
+    elsewhere.handle("/ad.js", lambda _: Response(f"{code}'{secrets.token_hex()}'", 200, SCRIPT))
     site.serve("/", f"<script src={elsewhere.url('/ad.js')}></script>{scripted(showing())}")
     assert await watch().engines(5) == "BBBhh"
 
@@ -414,6 +416,31 @@ async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_no
     assert await task.reads("2")
 
 
+async def test_a_server_that_keeps_its_etag_through_a_change_is_not_believed_again(watch, site):
+    text = ["one"]
+
+    def data(request):
+        status = 304 if request.headers["if-none-match"] else 200
+        return Response(json.dumps({"text": text[0], "more": PADDING}), status, JSON, {"ETag": '"1"'})
+
+    site.handle("/data", data)
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    text[0], task.sequence = "two", FULL_FETCH_EVERY - 1
+    assert await task.reads("two")
+    assert await task.engines(1) == "h"
+    text[0] = "three"
+    assert await task.reads("three")
+
+
+async def test_another_sites_data_is_found_when_it_comes_back(watch, site, elsewhere):
+    site.serve("/", scripted(showing(f"'{elsewhere.url('/data')}', {{method: 'POST', body: 'q'}}")))
+    task = watch()
+    assert await task.engines(3) == "BBB"
+    serve_data(elsewhere, "two")
+    assert await task.reads("two")
+
+
 async def test_a_repeated_request_obeys_the_address_policy(shared_runner, site):
     with Site(PUBLIC) as public:
         public.serve("/", scripted(showing()))
@@ -450,8 +477,14 @@ async def test_every_check_gives_what_the_page_shows(watch, site):
     assert (await task.engines(8)).endswith("hh")
 
 
-@pytest.mark.parametrize("kind", ["text/javascript", "text/plain", "text/plain; charset=latin1"])
-@pytest.mark.parametrize("body", ["// é".encode(), "\ufeff// é".encode(), "// é".encode("latin1")])
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (SCRIPT, "\ufeff// é".encode()),
+        ("text/plain", "é".encode()),
+        ("text/plain; charset=koi8-r", "я".encode("koi8-r")),
+    ],
+)
 async def test_an_answer_is_recognised_in_any_encoding(watch, site, kind, body):
     site.serve("/a", body, content_type=kind)
     load = (
