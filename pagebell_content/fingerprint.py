@@ -72,7 +72,7 @@ class PageFingerprint(Record, frozen=True, kw_only=True):
     digest: bytes = b""
     """The hash of what lies around the gaps, of the task's options, and of the text that they gave."""
     gaps: bytes = b""
-    """A MessagePack list with a number for each gap: eight times its distance from the last, plus its kind."""
+    """In MessagePack, a number for each gap: eight times its distance from the last one, plus its kind."""
     misses: int = 0
     """How many new bodies in a row had to be parsed."""
 

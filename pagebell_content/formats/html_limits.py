@@ -66,10 +66,14 @@ def require_within_limits(markup: str, encoded: bytes) -> None:
     _require_few_names(attribute_lists | {" ".join(merged)}, len(elements.depths))
 
 
-@lru_cache(2)  # A changed page is parsed several times in a row.
 def is_ordinary(markup: bytes) -> bool:
     """Return True if a few counts prove the markup cheap to parse, as they do for nearly all real pages."""
-    if len(markup) > _LARGE_PAGE or (tags := count_tags(markup)) > MAX_HTML_DEPTH:
+    return len(markup) <= _LARGE_PAGE and _has_ordinary_counts(markup)
+
+
+@lru_cache(4)  # A changed page is parsed several times in a row.
+def _has_ordinary_counts(markup: bytes) -> bool:
+    if (tags := count_tags(markup)) > MAX_HTML_DEPTH:
         return False
     styles = sum(1 for tag in set(_MAY_BE_STYLED.findall(markup)) if _STYLED.match(tag))
     return tags * styles <= _COPIES and _has_few_attributes(markup)
