@@ -14,12 +14,13 @@ import msgspec
 import xxhash
 
 from pagebell_content.errors import CheckError
+from pagebell_content.formats.decoding import is_utf8
 from pagebell_content.formats.html import HtmlPage
 from pagebell_content.formats.html_labels import is_wordless
 from pagebell_content.formats.html_limits import FORMATTING
 from pagebell_content.formats.html_styles import striking_sheets
 from pagebell_content.formats.html_writer import IMAGE_SOURCES, OPENER_TARGETS
-from pagebell_content.formats.readers import SniffedPage
+from pagebell_content.formats.readers import SniffedPage, sniff
 from pagebell_content.formats.request import ReadRequest
 from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
@@ -90,34 +91,35 @@ def can_have_fingerprint(options: ExtractOptions) -> bool:
 
 def take_fingerprint(page: Page, options: ExtractOptions, text_hash: str) -> PageFingerprint:
     """Return the fingerprint of a page that gave this text. It is empty if no gap can be proved."""
-    markup = _markup_of(page) if can_have_fingerprint(options) else None
-    if markup is None or _MARKER.encode() in markup:
+    is_html = 200 <= page.status < 300 and sniff(page).name == "html"
+    if not is_html or not can_have_fingerprint(options) or _MARKER.encode() in (markup := _markup_of(page)):
         return PageFingerprint()
     numbers, position = [], 0
     for start, (end, kind, _) in _proved_gaps(markup, ReadRequest.of(options, page.url)).items():
         numbers.append((start - position) * 8 + kind)
         position = end
-    if not numbers or not (digest := _digest(markup, numbers, options.pack(), page.url, text_hash)):
+    if not numbers or not (digest := _digest(page, options, text_hash, numbers)):
         return PageFingerprint()
     return PageFingerprint(digest=digest, gaps=msgspec.msgpack.encode(numbers))
 
 
 def has_fingerprint(page: Page, options: ExtractOptions, text_hash: str, known: PageFingerprint) -> bool:
-    """Return True only if the page gives the text with this hash. Raises CheckError as `extract` would."""
-    if not known.gaps or (markup := _markup_of(page)) is None:
+    """Return True only if the page gives the text with this hash."""
+    if not known.gaps:
         return False
-    numbers = msgspec.msgpack.decode(known.gaps)
-    return _digest(markup, numbers, options.pack(), page.url, text_hash) == known.digest
+    return _digest(page, options, text_hash, msgspec.msgpack.decode(known.gaps)) == known.digest
 
 
-def _markup_of(page: Page) -> bytes | None:
-    sniffed = SniffedPage(page)
-    is_html = 200 <= page.status < 300 and sniffed.format.name == "html"
-    return sniffed.html.encode(errors="ignore") if is_html else None
+def _markup_of(page: Page) -> bytes:
+    """Return what the parser gets, in UTF-8."""
+    if "xml" not in page.content_type.lower() and is_utf8(page.body, page.content_type):
+        return page.body
+    return SniffedPage(page).html.encode(errors="ignore")
 
 
-def _digest(markup: bytes, numbers: list[int], *context: object) -> bytes | None:
-    kept, position = [msgspec.msgpack.encode(context)], 0
+def _digest(page: Page, options: ExtractOptions, text_hash: str, numbers: list[int]) -> bytes | None:
+    context = page.status, page.content_type, page.url, options.pack(), text_hash
+    markup, kept, position = _markup_of(page), [repr(context).encode()], 0
     for number in numbers:
         start = position + (number >> 3)
         kept.append(markup[position:start])
@@ -175,7 +177,7 @@ def _proved_gaps(markup: bytes, request: ReadRequest) -> _Gaps:
             parts += markup[position:start], _WRITTEN_MARKER % start
             position = end
         try:
-            page = HtmlPage(b"".join([*parts, markup[position:]]).decode(), request)
+            page = HtmlPage(b"".join([*parts, markup[position:]]).decode("utf-8-sig", "replace"), request)
         except CheckError:
             break
         if len(placed := _well_placed(page, gaps)) == len(gaps):

@@ -5,8 +5,10 @@ block; lexbor also searches an element's attributes, and its table of names, for
 """
 
 import re
+import secrets
 from collections import defaultdict
-from functools import lru_cache
+
+import xxhash
 
 from pagebell_content.errors import CheckError
 from pagebell_content.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep, too_many_attributes
@@ -44,9 +46,16 @@ _MAY_BE_STYLED = re.compile(rb"<[bcefinstuBCEFINSTU][imotIMOT\s/][^>]*+")
 _TAG_START = re.compile(rb"<(?:[a-zA-Z]|/(?!\w++>))")
 _UP_TO_BRACKET = re.compile(_TAG_START.pattern + rb"[^>]*+")
 _LONG_TAG = re.compile(rb"<[a-zA-Z/][^>]{%d,}+" % (2 * MAX_ATTRIBUTES))
-_QUOTED_BRACKET = re.compile(rb"""=\s*+(?:"[^">]*+>|'[^'>]*+>)""")
+_BRACKET_IN_SINGLE_QUOTES = re.compile(rb"'(?<=[=\s]')[^'>]*+>")
+# Most bytes of a page are between double quotes, so this search runs backwards from each `>`.
+_BRACKET_IN_DOUBLE_QUOTES = re.compile(rb'>[^">]*+"\s*+=')
 _WHOLE_TAG = re.compile(rf"</?[^\s/>]*+(?:[^>=]++|{_VALUE}|(?!))*+".encode())
 _SEPARATORS = bytes.maketrans(b"\t\n\r\f/=>", b" " * 7)
+
+_recent_answers: dict[bytes, bool] = {}
+"""The answers of `is_ordinary` by the markup's hash, because a changed page is parsed several times."""
+_REMEMBERED = 4096
+_SEED = secrets.randbits(64)
 
 
 def require_within_limits(markup: str, encoded: bytes) -> None:
@@ -68,10 +77,15 @@ def require_within_limits(markup: str, encoded: bytes) -> None:
 
 def is_ordinary(markup: bytes) -> bool:
     """Return True if a few counts prove the markup cheap to parse, as they do for nearly all real pages."""
-    return len(markup) <= _LARGE_PAGE and _has_ordinary_counts(markup)
+    if len(markup) > _LARGE_PAGE:
+        return False
+    if (answer := _recent_answers.get(key := xxhash.xxh3_128_digest(markup, _SEED))) is None:
+        if len(_recent_answers) > _REMEMBERED:
+            _recent_answers.clear()
+        answer = _recent_answers[key] = _has_ordinary_counts(markup)
+    return answer
 
 
-@lru_cache(4)  # A changed page is parsed several times in a row.
 def _has_ordinary_counts(markup: bytes) -> bool:
     if (tags := count_tags(markup)) > MAX_HTML_DEPTH:
         return False
@@ -86,7 +100,9 @@ def count_tags(markup: bytes) -> int:
 def _has_few_attributes(markup: bytes) -> bool:
     """Take every `<` for the start of a tag, even in a script or a comment, so that none can hide."""
     # Only a long tag can have too many attributes, or one that goes on after a `>` between quotes.
-    ends = {found.end() - 1 for each in (_LONG_TAG, _QUOTED_BRACKET) for found in each.finditer(markup)}
+    ends = {found.end() - 1 for found in _LONG_TAG.finditer(markup)}
+    ends.update(found.end() - 1 for found in _BRACKET_IN_SINGLE_QUOTES.finditer(markup))
+    ends.update(len(markup) - 1 - found.start() for found in _BRACKET_IN_DOUBLE_QUOTES.finditer(markup[::-1]))
     tags, bytes_left = set(), 4 * len(markup)
     if len(ends) > _UNUSUAL_TAGS:
         return False

@@ -90,6 +90,27 @@ def test_a_new_token_keeps_the_fingerprint_and_a_new_word_does_not(noise):
     assert not has_fingerprint(later, ExtractOptions(remove=("p",)), "hash", known)
 
 
+@pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "utf-16", "shift_jis"])
+def test_a_page_in_any_charset_has_a_fingerprint(charset):
+    def page(word, token):
+        markup = f'<meta charset="{charset}"><meta name="request" content="{token}">{PROSE}{word}'
+        return Page(body=markup.encode(charset), content_type="text/html")
+
+    known = take_fingerprint(page("表", 1), ExtractOptions(), "hash")
+    assert has_fingerprint(page("表", "二"), ExtractOptions(), "hash", known)
+    assert not has_fingerprint(page("裏", 1), ExtractOptions(), "hash", known)
+
+
+def test_a_gap_that_names_another_charset_is_seen():
+    def page(charset):
+        markup = f'<meta http-equiv="Content-Type" content="text/html; charset={charset}">{PROSE}café'
+        return Page(body=markup.encode(), content_type="text/html")
+
+    known = take_fingerprint(page("utf-8"), ExtractOptions(), "hash")
+    assert has_fingerprint(page("UTF-8"), ExtractOptions(), "hash", known)
+    assert not has_fingerprint(page("windows-1251"), ExtractOptions(), "hash", known)
+
+
 def test_a_masked_mail_address_counts_by_what_it_says():
     def page(address, key):
         return page_of(

@@ -153,6 +153,7 @@ HOSTILE = {
     "attributes": ("<p " + " ".join(f"a{n}=1" for n in range(50_000)) + ">", "too_large"),
     "attributes on a small page": ("<p " + " ".join(f"a{n}" for n in range(1001)) + ">", "too_large"),
     "attributes with brackets": ("<p " + " ".join(f"a{n}='>'" for n in range(1001)) + ">", "too_large"),
+    "brackets in double quotes": ("<p " + " ".join(f'a{n} = "=>"' for n in range(1001)) + ">", "too_large"),
     "names on few tags": (
         "".join("<br " + " ".join(f"a{n}-{m}" for m in range(100)) + ">" for n in range(300)),
         "too_large",
