@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from pagebell_content.diff.compare import UNSPACED, Diff
 from pagebell_content.errors import InvalidInputError
+from pagebell_content.lazy_regex import lazy_regex
 
 Match = Literal["added", "removed", "both"]
 
@@ -29,12 +30,12 @@ INNER = 5
 """An unquoted word of this many letters is also found inside others."""
 
 # Hebrew, Arabic and Korean have spaces, but join articles and particles to their words.
-_BY_CHARACTER = re.compile(f"[{UNSPACED}\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\uac00-\ud7a3]")
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
+_BY_CHARACTER = lazy_regex(f"[{UNSPACED}\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\uac00-\ud7a3]")
+_ACCENT = lazy_regex("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
-_PHRASE = re.compile(r'["“„«]([^"“”»]*)["“”»]|(\S+)')
+_PHRASE = lazy_regex(r'["“„«]([^"“”»]*)["“”»]|(\S+)')
 
-_PIECE = re.compile(r"(?s).{1,50}(?:\s|\Z)|.{1,50}")
+_PIECE = lazy_regex(r"(?s).{1,50}(?:\s|\Z)|.{1,50}")
 """A few words of a line, or so many characters where it has no spaces."""
 
 
@@ -67,15 +68,15 @@ def _spaced(character: str) -> str:
 
 
 _FOLDING = _Folding()
-_HALF_WIDTH = re.compile("[\uff66-\uff9f]+")
+_HALF_WIDTH = lazy_regex("[\uff66-\uff9f]+")
 _LETTER = r"[^\W\d_]"
-_DIGITS = re.compile(r"[0-9]+")
-_JOINER = re.compile(
+_DIGITS = lazy_regex(r"[0-9]+")
+_JOINER = lazy_regex(
     rf"(?:[-\u2010\u2011]\n?|['’`´._·])(?={_LETTER})(?:(?<={_LETTER}.)|(?<={_LETTER}.\n))"
     r"|[,.'’ \u00a0\u2009\u202f](?<=\d.)(?=(?:\d\d,){0,4}\d{3}(?!\d))"
 )
 """Punctuation inside a word, and the marks between a number's thousands."""
-_CURRENCY_LAST = re.compile(r"(?<![\d.,])(\d[\d.,]{0,20})[ \u00a0\u202f]?([$¢£¥\u20a0-\u20c0])(?! ?\d)")
+_CURRENCY_LAST = lazy_regex(r"(?<![\d.,])(\d[\d.,]{0,20})[ \u00a0\u202f]?([$¢£¥\u20a0-\u20c0])(?! ?\d)")
 
 Tokens = tuple[str, ...]
 

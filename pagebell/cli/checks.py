@@ -44,7 +44,7 @@ from pagebell.operations.history.times import parse_period
 from pagebell.operations.json_output import public_row
 from pagebell.operations.tasks.editing import find_task
 from pagebell.operations.tasks.lookup import tagged_tasks
-from pagebell.operations.tasks.views import TaskView, view_all, view_tasks
+from pagebell.operations.tasks.views import TaskView, view_briefly
 from pagebell.run_lock import cron_lock
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.records.history import HistoryRow
@@ -87,8 +87,12 @@ async def check(
 async def _chosen(context: Context, references: Sequence[str], tags: Sequence[str]) -> list[TaskView]:
     if references:
         documents = {found.key: found for each in references if (found := await find_task(context, each))}
-        return await view_tasks(context, list(documents.values()))
-    views = await (view_tasks(context, await tagged_tasks(context, tags)) if tags else view_all(context))
+        return await view_briefly(context, list(documents.values()))
+    if tags:
+        views = await view_briefly(context, await tagged_tasks(context, tags))
+    else:
+        batches = context.store.tasks.stream(1000)
+        views = [view async for batch in batches for view in await view_briefly(context, batch)]
     return [view for view in views if view.status not in ("paused", "ended")]
 
 
@@ -200,15 +204,16 @@ async def _print_outcome(context: Context, key: str, row: HistoryRow) -> None:
 
 
 def print_problems(report: CheckReport, views: Sequence[TaskView], rows_shown: bool) -> None:
-    names = {view.document.key: view.name for view in views}
+    by_key = {view.document.key: view for view in views}
     for key, problem in report.problems.items():
-        print_error(f"{names[key]}: {problem}")
+        print_error(f"{by_key[key].name}: {problem}")
     for key, row in report.rows.items():
         if row.verdict == "failed" and not rows_shown:
-            print_error(f"{names[key]}: the check failed: {row.reason}")
+            print_error(f"{by_key[key].name}: the check failed: {row.reason}")
     for entry in report.unsent:
         if entry.status == "waiting" or report.has_raised(entry.alert):
-            warn(f"{names.get(entry.alert.task.key, entry.alert.task.url)}: {describe_delivery(entry)}")
+            view = by_key.get(entry.alert.task.key)
+            warn(f"{view.name if view else entry.alert.task.url}: {describe_delivery(entry)}")
 
 
 async def print_history(pages: AsyncIterator[list[HistoryRow]]) -> None:

@@ -205,6 +205,7 @@ def _fail(message: str) -> int:
 
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package.
     code = run(sys.argv[1:])
     gc.freeze()  # Otherwise the interpreter walks all objects several times on its way out.
     sys.exit(code)

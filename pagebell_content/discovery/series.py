@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from pagebell_content.discovery.addresses import split_url
 from pagebell_content.discovery.links import words_in
+from pagebell_content.lazy_regex import lazy_regex
 
 FAR_NUMBER = 987654321
 FAR_STEPS = 600
@@ -27,17 +28,17 @@ DEEP_PATH = 5
 
 _MONTH = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?"
 _MONTH += "|oct(?:ober)?|(?:nov|dec)(?:ember)?"
-_VARIABLE = re.compile(rf"(?<![^\W_])(?:[\da-f-]{{16,}}|[^\W_]*\d[^\W_]*|{_MONTH})(?![^\W_])", re.I)
-_YEAR = re.compile(r"(?<![\d%])(?:19|20)\d\d(?=(?:\d\d){0,2}(?!\d))")
-_DATE = re.compile(
+_VARIABLE = lazy_regex(rf"(?<![^\W_])(?:[\da-f-]{{16,}}|[^\W_]*\d[^\W_]*|{_MONTH})(?![^\W_])", re.I)
+_YEAR = lazy_regex(r"(?<![\d%])(?:19|20)\d\d(?=(?:\d\d){0,2}(?!\d))")
+_DATE = lazy_regex(
     rf"(?<!\d)(?:19|20)\d\d[-/_.](?:W?\d\d?(?!\d)|{_MONTH})|(?:(?<!\d)\d\d?|{_MONTH})[-_.](?:19|20)\d\d(?!\d)"
     r"|(?<!\d)(?:19|20)\d\d(?:0\d|1[0-2])[0-3]\d(?!\d)",
     re.I,
 )
-_CALENDAR = re.compile(r"(?<![a-z])(?:[ck]alend|agenda|(?:cal|date|day|week|month|year|y|ym)(?![a-z]))", re.I)
-_PIECES = re.compile(r"([/?&=])")
-_ESCAPE = re.compile(r"%[\dA-F]{2}")
-_NUMBER = re.compile(r"\d{1,18}")
+_CALENDAR = lazy_regex(r"(?<![a-z])(?:[ck]alend|agenda|(?:cal|date|day|week|month|year|y|ym)(?![a-z]))", re.I)
+_PIECES = lazy_regex(r"([/?&=])")
+_ESCAPE = lazy_regex(r"%[\dA-F]{2}")
+_NUMBER = lazy_regex(r"\d{1,18}")
 
 
 class SeriesProbe(Struct, frozen=True):

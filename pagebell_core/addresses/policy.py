@@ -76,17 +76,17 @@ class AddressPolicy(Struct, frozen=True, kw_only=True):
         `why_no_private` is the reason that private addresses are refused, if they are, and `intranet` exempts
         the members' networks from that. A name with public addresses is public, whatever others it has.
         """
-        zones = {address: self.zone(address) for address in addresses}
         permitted: tuple[Zone, ...] = ("public",) if why_no_private else ("public", "private")
         if intranet:
             permitted += ("intranet",)
         for zone in permitted:
-            if chosen := tuple(address for address in zones if self.is_within(address, zone)):
+            if chosen := tuple(address for address in addresses if self.is_within(address, zone)):
                 return Route(zone, chosen)
+        zones = set(map(self.zone, addresses))
         subject = f"{host} is" if literal(host) else f"{host} leads to"
-        if "private" in zones.values():
+        if "private" in zones:
             raise RefusedAddressError(f"{subject} a private address, and {why_no_private}")
-        if "link-local" in zones.values():
+        if "link-local" in zones:
             raise RefusedAddressError(
                 f"{subject} a link-local or metadata address, which is refused unless PAGEBELL_ALLOW lists it"
             )

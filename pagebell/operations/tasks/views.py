@@ -38,10 +38,10 @@ class TaskView(Struct, frozen=True, kw_only=True, dict=True):
     task: WatchTask | None
     error: str | None
     state: TaskState | None
-    targets: Sequence[Target]
-    recipients: Sequence[TargetView]
+    targets: Sequence[Target] = ()
+    recipients: Sequence[TargetView] = ()
     """The targets, each with its latest try."""
-    warnings: Sequence[str]
+    warnings: Sequence[str] = ()
     now: int
     prices: PriceRecord | None = None
     """None unless the task watches a price."""
@@ -152,21 +152,28 @@ async def label_of(context: Context, task: WatchTask) -> TaskLabel:
     return TaskLabel.of(task, state.title if state else "")
 
 
-async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
-    settings = context.settings
+async def view_briefly(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
+    """Return views without targets, warnings and prices, which are enough to choose and to name tasks."""
     states = await context.store.states.load([document.key for document in documents])
-    read = await read_tasks(context.store, documents, settings.timezone)
-    tasks = [_as_planned(document, read[document.key], states.get(document.key)) for document in documents]
-    valid = [task for task in tasks if isinstance(task, WatchTask)]
+    read, views = await read_tasks(context.store, documents, context.settings.timezone), []
+    for document in documents:
+        each = _as_planned(document, read[document.key], state := states.get(document.key))
+        task, error = (each, None) if isinstance(each, WatchTask) else (None, str(each))
+        views.append(TaskView(document=document, task=task, error=error, state=state, now=context.clock()))
+    return views
+
+
+async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> list[TaskView]:
+    settings, brief = context.settings, await view_briefly(context, documents)
+    valid = [view.task for view in brief if view.task]
     audience = await Audience.of(context.store, valid, settings.notify)
     recipients = await view_task_targets(context.store, audience, valid)
     wanted = {key for task in valid if task.after for key in keys_spelled(task.after)}
     predecessors = await context.store.tasks.load(wanted)
     notices = await quota_notices(context.store, settings, audience.restricted, context.clock())
     views = []
-    for document, each in zip(documents, tasks, strict=True):
-        task = each if isinstance(each, WatchTask) else None
-        state = states.get(document.key)
+    for view in brief:
+        document, task, state = view.document, view.task, view.state
         own = recipients[task.key] if task else []
         # That there is no mail server is one warning, however many mailboxes wait for it.
         warnings = [
@@ -179,19 +186,8 @@ async def view_tasks(context: Context, documents: Sequence[TaskDocument]) -> lis
             warnings += warnings_about(task, audience, settings, predecessors)
             warnings += [*slot_warnings(task, state), *_site_warnings(task, state)]
             warnings += notices.get(task.user_key or "", ())
-        views.append(
-            TaskView(
-                document=document,
-                task=task,
-                error=None if task else str(each),
-                state=state,
-                targets=audience.targets(task) if task else (),
-                recipients=own,
-                warnings=warnings,
-                now=context.clock(),
-                prices=await _prices(context, task, state),
-            )
-        )
+        targets, prices = audience.targets(task) if task else (), await _prices(context, task, state)
+        views.append(replace(view, targets=targets, recipients=own, warnings=warnings, prices=prices))
     return views
 
 
