@@ -91,6 +91,7 @@ ERROR_PAGE_BYTES = 1024 * 1024
 ERROR_PAGE_SECONDS = 2
 
 _NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel="?(?:[\w-]+ )*next\b""", re.IGNORECASE)
+_PLAIN_ADDRESS = re.compile(r"https?://[a-z0-9.:-]+(?:/[\w-][\w.-]*)+/?", re.ASCII)
 _NOT_HTTP = "the server's answer is not valid HTTP, or its headers are too many or too long"
 
 
@@ -227,10 +228,15 @@ class HttpEngine:
             refuse_challenge(status, headers, body, self._clock())
             require_success(status, headers.get("retry-after"), self._clock(), accepted)
         content_type = headers.get("content-type", "").encode("ascii", "ignore").decode()
-        # A link in the text must not depend on how the page's own address was escaped.
+        return Page(body=body, content_type=content_type, url=page_address(response.real_url), status=status)
+
+
+def page_address(url: URL) -> str:
+    """Spell an address in one way, since a link in the text must not depend on how it was escaped."""
+    if not _PLAIN_ADDRESS.fullmatch(text := str(url)):
         # The fragment stays, as in a browser, since it may name a product's variant.
-        url = mask_urls(str(URL(str(response.url)).with_fragment(response.real_url.fragment or None)))
-        return Page(body=body, content_type=content_type, url=url, status=status)
+        text = str(URL(str(url.with_fragment(None))).with_fragment(url.fragment or None))
+    return mask_urls(text)
 
 
 def new_jar() -> aiohttp.CookieJar:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pagebell_content.diff.compare import diff_lines
 from pagebell_content.hashing import sha256
 from pagebell_core.clock import to_iso
 from pagebell_core.errors import CheckError
@@ -91,6 +90,8 @@ def public_preview(outcome: "Preview | CheckError") -> Fields:
 def public_check(check: "ReplayRow") -> Fields:
     """Return the history row that a replayed check would have left, with its original outcome."""
     row, after = check.row, check.after
+    from pagebell_content.diff.compare import diff_lines  # `pagebell list` should not load RapidFuzz.
+
     diff = None if after.before is None else diff_lines(after.before, after.text or "")
     return {
         **public_row(_replayed_row(check)),
