@@ -15,11 +15,12 @@ from notifier.provider import Message
 from notifier.providers.registry import ProviderRegistry
 from notifier.rendering.contents import ROUND
 from notifier.rendering.digest import render_digest
-from notifier.rendering.message import render
+from notifier.rendering.message import render, render_payload
 from notifier.rendering.payload import MinorCount
 from notifier.sender import MessageSender, as_delivery_error, without_secrets
 from notifier.target_upkeep import TargetAnswer
 from pagebell_content.hashing import fingerprint
+from pagebell_core.alerting.target_secrets import secret_names
 from pagebell_core.clock import Clock
 from pagebell_core.errors import DeliveryError, Retry
 from pagebell_core.ids import id_text
@@ -29,6 +30,8 @@ from pagebell_core.runtime.backoff import retry_delay
 from pagebell_core.settings import Settings
 from pagebell_core.store.blob_loading import load_bytes, load_text
 from pagebell_core.store.ports import Blobs
+from pagebell_core.task.chat_addresses import chat_format
+from pagebell_core.task.target import WEBHOOK, Target
 
 SEND_SECONDS = 60
 MAX_REFUSED_PARTS = 16
@@ -131,8 +134,10 @@ class AlertDelivery:
 
     async def _render(self, alert: Alert, members: Sequence[Alert]) -> Message:
         if not members and alert.event.kind != ROUND:
-            texts, screenshots = await self._texts(alert), await self._screenshots(alert)
-            return await asyncio.to_thread(render, alert, *texts, screenshots)
+            texts = await self._texts(alert)
+            if _takes_only_the_payload(alert.target):
+                return await asyncio.to_thread(render_payload, alert, *texts)
+            return await asyncio.to_thread(render, alert, *texts, await self._screenshots(alert))
         minor = await self._count_minor(members) if members and self._count_minor else None
         return await render_digest(
             alert, members or [alert], self._texts, self._settings.dashboard_url, minor
@@ -153,6 +158,12 @@ class AlertDelivery:
             for version in (alert.event.previous, alert.event.current)
         ]
         return previous, current
+
+
+def _takes_only_the_payload(target: Target) -> bool:
+    """Tell a plain webhook from a chat's, which an address that names a secret may turn out to be."""
+    is_plain = target.template is None and not chat_format(target.url) and not secret_names(target)
+    return target.provider == WEBHOOK and is_plain
 
 
 def _halves(entries: Sequence[OutboxEntry]) -> list[Sequence[OutboxEntry]]:

@@ -69,6 +69,14 @@ def render(alert: Alert, previous: str, current: str, pictures: tuple[bytes, byt
     return Message(**written, payload=part.payload, images=images)
 
 
+def render_payload(alert: Alert, previous: str, current: str) -> Message:
+    """Render an alert for a target that is sent only the webhook body, which costs a fraction of the rest."""
+    payload = section_of(alert, compare_texts(alert.event, previous, current), 1).payload
+    return Message(
+        id=alert.id, thread=alert.thread, subject="", text="", html="", payload=payload, trusted=alert.trusted
+    )
+
+
 def _is_noise(event: Event, previous: str, current: str) -> bool:
     is_text_only = event.kind == "text" and not (event.current and event.current.screenshot_hash)
     is_live_change = event.type == "page.changed" and not event.replay
@@ -186,6 +194,7 @@ def _templates() -> Environment:
     return Environment(
         loader=PackageLoader("notifier"),
         autoescape=select_autoescape(),
+        auto_reload=False,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
