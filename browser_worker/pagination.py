@@ -1,6 +1,5 @@
 """Follow a page's "next" links, with either engine, until the list or document ends."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
@@ -14,7 +13,6 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.request import web_url
 from browser_worker.resources import FAILURES_BEFORE_ACCEPTING
-from pagebell_content.cost import is_heavy
 from pagebell_content.formats.static_page import is_static
 from pagebell_content.items.text import settle_main_list
 from pagebell_content.next_page import examine
@@ -145,10 +143,7 @@ class PageWalker:
             await self._robots.require_allowed(web_url(link.url), self._definition, self._access)
 
     async def _run(self, function: Callable[..., T], page: Page, *arguments: object) -> T:
-        if is_heavy(page, self._definition):
-            return await self._pool.call(function, page, self._definition, *arguments)
-        await asyncio.sleep(0)
-        return function(page, self._definition, *arguments)
+        return await self._pool.run(function, page, self._definition, *arguments)
 
 
 def _require_within_limits(pages: list[Page], deadline: float) -> None:

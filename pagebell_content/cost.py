@@ -3,16 +3,18 @@
 import re
 from functools import lru_cache
 
-from pagebell_content.errors import InvalidInputError
-from pagebell_content.formats.html_limits import count_tags, is_ordinary
-from pagebell_content.formats.readers import has_slow_format
+from pagebell_content.errors import CheckError, InvalidInputError
+from pagebell_content.formats.html_limits import count_tags
+from pagebell_content.formats.readers import has_slow_format, sniff
+from pagebell_content.limits import MAX_HTML_DEPTH
 from pagebell_content.options import AUTOMATIC, ExtractOptions
 from pagebell_content.page import Page
 from pagebell_content.patterns import pattern_in
 from pagebell_content.selectors.parsing import parse_selector
 
 HEAVY_PAGE_BYTES = 1024 * 1024
-LIGHT_PAGE_BYTES = 256 * 1024
+HEAVY_DATA_BYTES = 256 * 1024
+"""The limit for formats other than HTML, whose parser gives up in place unless its input is ordinary."""
 MAX_OPEN_TAGS = 1500
 """The HTML parser's work grows with the square of the tags that are open at once."""
 FEW_TAGS = 4000
@@ -25,22 +27,27 @@ _DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
 
 
 def is_heavy(page: Page, options: ExtractOptions) -> bool:
-    body = page.body
     return (
         page.size > HEAVY_PAGE_BYTES
         or has_slow_format(page)
         or any(is_heavy(each, options) for each in page.following)
         or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
         or any(map(_is_costly, _selectors(options)))
-        or _may_stall_the_parser(body)
+        or _leaves_many_tags_open(page.body)
+        or (page.size > HEAVY_DATA_BYTES and not _is_modest_html(page))
     )
 
 
-def _may_stall_the_parser(body: bytes) -> bool:
-    if len(body) > LIGHT_PAGE_BYTES and b"\0" in body:  # It may be UTF-16, whose tags no count here sees.
-        return True
-    if not is_ordinary(body):
-        return True
+def _is_modest_html(page: Page) -> bool:
+    if "html" not in page.content_type.lower() or count_tags(page.body) > MAX_HTML_DEPTH:
+        return False
+    try:
+        return sniff(page).name == "html"
+    except CheckError:
+        return False
+
+
+def _leaves_many_tags_open(body: bytes) -> bool:
     return (tags := count_tags(body)) > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 

@@ -42,12 +42,14 @@ _KINDS = tuple(
     re.compile(each).match for each in (rb'[^"]*+', _COMMENT, _SCRIPT, _NOSCRIPT, rb"[^']*+", rb"[0-9a-f]++")
 )
 """What a gap of each kind may hold. Kinds 1 to 3 are the groups of `_RAW_TEXT`, and the others are values."""
-_DOUBLE_QUOTED, _SINGLE_QUOTED, _MASKED_MAIL = 0, 4, 5
+_DOUBLE_QUOTED, _COMMENTED, _SINGLE_QUOTED, _MASKED_MAIL = 0, 1, 4, 5
 _RAW_TEXT = re.compile(
     rb"<(?:!--(%s)|script(?:\s[^<>]*+)?>(%s)|noscript>(%s))" % (_COMMENT, _SCRIPT, _NOSCRIPT)
 )
 _VALUE_WITH_DIGIT = re.compile(
-    rb"""=(?<!class=)(?<!style=)(?<!width=)(?<!eight=)(?:"[^"\d]*+\d[^"]*+"|'[^'\d]*+\d[^']*+')"""
+    # A link without a query or a fragment seldom holds a token, and pages have hundreds of them.
+    rb"""=(?<!class=)(?<!style=)(?<!width=)(?<!eight=)(?!(?<=href=)["'][^"'?#;]*+["'])"""
+    rb"""(?:"[^"\d]*+\d[^"]*+"|'[^'\d]*+\d[^']*+')"""
 )
 _UNREAD_NAME = re.compile(
     rb"action|content|for|href|id|integrity|nonce|src|srcset|value|on[a-z]+|data-(?!pagebell)[a-z\d_-]+"
@@ -195,7 +197,8 @@ def _well_placed(page: HtmlPage, gaps: _Gaps) -> _Gaps:
     values = set(map(int, _VALUE_MARKER.findall(page.root.html or "")))
     # The parser compares the attributes of nested formatting elements.
     values -= _markers_in([str(node.attributes) for node in page.tree.css(",".join(FORMATTING))])
-    nodes = (page.root.parent or page.root).traverse()
+    has_comments = any(kind == _COMMENTED for _, kind, _ in gaps.values())
+    nodes = (page.root.parent or page.root).traverse() if has_comments else ()
     texts = [(node.html or "")[len("<!--") : -len("-->")] for node in nodes if node.is_comment_node]
     texts += (node.text() for node in page.tree.css("script, noscript"))
     raw = {int(marker[1]) for marker in map(_RAW_MARKER.fullmatch, texts) if marker}

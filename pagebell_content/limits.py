@@ -62,7 +62,7 @@ _ATTEMPT: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
 
 
 def attempt_within(seconds: float, function: Callable[..., T], *arguments: object) -> T | None:
-    """Call a pure function, or return None if its expressions are still running after so much CPU time."""
+    """Call a pure function, or return None if it gives up, as its expressions do after so much CPU time."""
     token = _ATTEMPT.set(attempt := _Attempt(time.thread_time() + seconds))
     try:
         answer = function(*arguments)
@@ -76,11 +76,17 @@ def attempt_within(seconds: float, function: Callable[..., T], *arguments: objec
     return None if attempt.ran_out else answer
 
 
+def give_up_attempt() -> None:
+    """End the surrounding `attempt_within`, if there is one, before work that cannot be stopped."""
+    if attempt := _ATTEMPT.get():
+        attempt.ran_out = True
+        raise CheckError("too_complex", "the attempt was given up")
+
+
 def give_up_if_late() -> None:
     """End the surrounding `attempt_within` if its time is spent. A long loop calls this now and then."""
     if (attempt := _ATTEMPT.get()) and time.thread_time() > attempt.end:
-        attempt.ran_out = True
-        raise CheckError("too_complex", "the attempt has run out of time")
+        give_up_attempt()
 
 
 class TimeBudget:

@@ -10,11 +10,9 @@ from msgspec.structs import replace
 from browser_worker.check_run import Engines
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url
-from pagebell_content.cost import is_heavy
 from pagebell_content.discovery.addresses import may_log_out, origin_of
 from pagebell_content.discovery.links import PageLinks, read_links, read_text
 from pagebell_content.discovery.scope import SiteScope
-from pagebell_content.options import ExtractOptions
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError
 from pagebell_core.masking import MASK, names_a_credential
@@ -104,14 +102,10 @@ class SiteFetcher:
         return page, links
 
     async def links_of(self, page: Page) -> PageLinks:
-        if is_heavy(page, ExtractOptions()):
-            return await self.engines.extraction_pool.call(read_links, page, self.scope)
-        return read_links(page, self.scope)
+        return await self.engines.extraction_pool.run(read_links, page, self.scope)
 
     async def text_of(self, page: Page) -> str:
-        if is_heavy(page, ExtractOptions()):
-            return await self.engines.extraction_pool.call(read_text, page)
-        return read_text(page)
+        return await self.engines.extraction_pool.run(read_text, page)
 
     async def allowed(self, urls: Sequence[str]) -> list[str]:
         """Return the addresses that robots.txt allows, and that neither hold a secret nor end a session."""

@@ -11,7 +11,14 @@ from collections import defaultdict
 import xxhash
 
 from pagebell_content.errors import CheckError
-from pagebell_content.limits import MAX_ATTRIBUTES, MAX_HTML_DEPTH, MAX_NAMES, too_deep, too_many_attributes
+from pagebell_content.limits import (
+    MAX_ATTRIBUTES,
+    MAX_HTML_DEPTH,
+    MAX_NAMES,
+    give_up_attempt,
+    too_deep,
+    too_many_attributes,
+)
 from pagebell_content.word_sets import names
 
 _SMALL_PAGE = 128 * 1024
@@ -53,15 +60,16 @@ _WHOLE_TAG = re.compile(rf"</?[^\s/>]*+(?:[^>=]++|{_VALUE}|(?!))*+".encode())
 _SEPARATORS = bytes.maketrans(b"\t\n\r\f/=>", b" " * 7)
 
 _recent_answers: dict[bytes, bool] = {}
-"""The answers of `is_ordinary` by the markup's hash, because a changed page is parsed several times."""
+"""The answers of `_is_ordinary` by the markup's hash, because a changed page is parsed several times."""
 _REMEMBERED = 4096
 _SEED = secrets.randbits(64)
 
 
 def require_within_limits(markup: str, encoded: bytes) -> None:
     """Raise CheckError for markup beyond a limit. `encoded` is the same markup in UTF-8."""
-    if is_ordinary(encoded):
+    if _is_ordinary(encoded):
         return
+    give_up_attempt()
     elements = _OpenElements()
     attribute_lists: set[str] = set()
     merged: set[str] = set()  # Every further <html> or <body> adds its attributes to the first.
@@ -75,7 +83,7 @@ def require_within_limits(markup: str, encoded: bytes) -> None:
     _require_few_names(attribute_lists | {" ".join(merged)}, len(elements.depths))
 
 
-def is_ordinary(markup: bytes) -> bool:
+def _is_ordinary(markup: bytes) -> bool:
     """Return True if a few counts prove the markup cheap to parse, as they do for nearly all real pages."""
     if len(markup) > _LARGE_PAGE:
         return False

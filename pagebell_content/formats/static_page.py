@@ -4,6 +4,7 @@ import re
 
 from pagebell_content.page import Page
 
+_HEAD_BYTES = 16 * 1024
 _MAY_BE_HTML = ("html", "unknown", "*/*")
 _DATA_BLOCK = rb"""(?:\s+[\w-]+=(?:"[^"<>]*"|'[^'<>]*')){0,8}?\s+type=["']?application/(?:ld\+)?json["'\s>]"""
 _ACTIVE_TAG = re.compile(rb"<(?:[a-z]{1,20}:)?(?:script(?!" + _DATA_BLOCK + rb")|i?frame|object|embed)[\s/>]")
@@ -17,6 +18,9 @@ def is_static(page: Page) -> bool:
     is_xhtml = "xml" in content_type and b"<html" in page.body[:1024]
     if content_type and not is_xhtml and not any(word in content_type for word in _MAY_BE_HTML):
         return True
+    # Most pages have a script near their start, which spares the search of the rest.
+    if _ACTIVE_TAG.search(page.body[: page.body.rfind(b">", 0, _HEAD_BYTES) + 1].replace(b"\0", b"").lower()):
+        return False
     # Without its zero bytes, the markup of UTF-16 reads as ASCII.
     markup = page.body.replace(b"\0", b"").lower()
     return not (

@@ -42,8 +42,8 @@ async def reader():
         (SMALL, "$..price", True),
         (SMALL, "div:has(p)", True),
         (LARGE, None, True),
-        (Page(body=(b'<p class="story">' + b"Hello " * 50 + b"</p>") * 3000), None, False),
-        (Page(body=b"<svg><style><p " + b" ".join(b"a%d" % n for n in range(9000)) + b">"), None, True),
+        (Page(body=(b"<p>" + b"Hello " * 50 + b"</p>") * 3000, content_type="text/html"), None, False),
+        (Page(body=b"[" + b"1," * 200_000 + b"1]", content_type="text/html"), None, True),
         (Page(body=b"%PDF-1.7"), None, True),
         (Page(body=b"<b>" * 5000), None, True),
     ],
@@ -60,6 +60,14 @@ async def test_another_process_gives_the_same_text_and_the_same_failure(reader, 
     assert caught.value.kind == "no_match"
     assert await reader.call(os.getenv, "PAGEBELL_SECRET_SHOP") is None
     assert await reader.call(os.getpid) == await reader.call(os.getpid) != os.getpid()
+
+
+@pytest.mark.parametrize("hider", ["", "<svg><style>", "<title><!--</title>", "<title><a b='</title>"])
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
+def test_markup_that_may_stall_the_parser_is_never_parsed_in_place(hider, charset):
+    markup = f"<p>Hello{hider}<p {' '.join(f'a{number}' for number in range(2000))}>"
+    page = Page(body=markup.encode(charset), content_type="text/html")
+    assert attempt_within(60, extract, page, watching()) is None
 
 
 async def test_a_crash_fails_one_page(reader):
