@@ -163,13 +163,16 @@ class RoundKeeper:
         )
 
     async def _close(self, lease: RoundLease, result: RoundResult, audience: Audience) -> None:
-        texts = {
-            result.totals.text,
-            result.totals.row_text,
-            *(each.to_json() for each in result.reports.values()),
-        }
-        contents = [lease.task.definition.pack(), *(text.encode() for text in texts)]
-        await self._store.blobs.put([blob_of(lease.key, content) for content in contents], self._clock())
+        baseline = lease.state.decision_state.baseline
+        text = blob_of(lease.key, result.totals.text.encode(), baseline.text_hash if baseline else None)
+        row_text = blob_of(lease.key, result.totals.row_text.encode(), text.hash)
+        others = [
+            lease.task.definition.pack(),
+            *(each.to_json().encode() for each in result.reports.values()),
+        ]
+        await self._store.blobs.put(
+            [text, row_text, *(blob_of(lease.key, each) for each in others)], self._clock()
+        )
         saved: dict[str, TaskState] = {}
         while not saved:
             await lease.renew()

@@ -104,12 +104,17 @@ class SqliteHistory:
         return {verdict: count for verdict, count in rows if count}
 
     async def blob_references(self, task_key: str) -> list[BlobReferences]:
-        query = """SELECT begin_time, finish_time, verdict, hashes, place FROM history
-                   WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
-        rows = await self.database.rows(query, task_key)
+        query = """SELECT begin_time, finish_time, verdict, place, hashes, iif(hashes = '', body, NULL)
+                   FROM history WHERE task_key = ? AND hashes IS NOT NULL ORDER BY begin_time"""
         return [
-            BlobReferences(begin, finish, verdict, hashes.split(), (place or "").startswith(MINOR_PLACES))
-            for begin, finish, verdict, hashes, place in rows
+            BlobReferences(
+                begin,
+                finish,
+                verdict,
+                hashes.split() or HistoryRow.from_json(body).hashes,
+                (place or "").startswith(MINOR_PLACES),
+            )
+            for begin, finish, verdict, place, hashes, body in await self.database.rows(query, task_key)
         ]
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None:
@@ -140,6 +145,8 @@ def add_rows(connection: Connection, rows: Sequence[HistoryRow]) -> None:
 
 def _columns(row: HistoryRow, stored: StoredRow) -> tuple[object, ...]:
     when = (row.task_key, row.begin_time, row.finish_time)
-    listing = (row.id, row.place, " ".join(row.hashes) or None)
+    # A body without its text is short, so the hashes are read from there and their column is left empty.
+    hashes = "" if stored.text_in_blob and row.page_hash else " ".join(row.hashes) or None
+    listing = (row.id, row.place, hashes)
     texts = (stored.text_in_blob, stored.html)
     return (*when, row.verdict, row.lag, *listing, stored.row.to_json(), site_key_of(row.task_key), *texts)

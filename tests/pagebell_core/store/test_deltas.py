@@ -157,6 +157,9 @@ async def test_rows_come_back_with_their_texts_and_markup(store):
     assert await store.history.latest(KEY, 9) == await streamed(store.history) == rows
     assert await store.history.at_times({KEY: 2, "i:1": 2}) == [rows[2]]
     assert await store.history.at_times({}) == []
+    assert [each.hashes for each in await store.history.blob_references(KEY)] == [
+        each.hashes for each in rows
+    ]
 
 
 class Unreliable:
