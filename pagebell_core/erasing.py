@@ -36,3 +36,9 @@ async def _erase(store: Store, state: TaskState) -> None:
     await store.blobs.delete_except(state.key, needed, NEVER)
     if not needed:  # Otherwise retention removes the rest, once the alerts are sent.
         await store.states.delete(state.key)
+
+
+async def note_leftovers(store: Store, keys: Collection[str], now: int) -> None:
+    """Have retention find the blobs of a lost commit, if its task was erased before they were stored."""
+    if keys and (erased := set(keys) - (await store.states.load(keys)).keys()):
+        await store.states.save([TaskState.new(key).delete(now) for key in erased])

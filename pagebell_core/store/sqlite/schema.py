@@ -234,17 +234,20 @@ def _use_auto_vacuum(connection: Connection) -> None:
     """Have each commit give free pages back. A file without that mode must be rewritten once to get it."""
     if connection.execute("PRAGMA auto_vacuum").fetchone()[0] == _FULL_VACUUM:
         return
-    [(_, _, path), *_] = connection.execute("PRAGMA database_list").fetchall()
-    connection.execute("PRAGMA temp_store = FILE")
+    path = Path(connection.execute("PRAGMA database_list").fetchall()[0][2])
     # The store works without it, so after a failure the next process to open it just tries again.
     with suppress(sqlite3.DatabaseError, OSError):
-        has_room = shutil.disk_usage(path).free > 3 * Path(path).stat().st_size
+        has_room = shutil.disk_usage(path).free > 3 * path.stat().st_size
         # Rewriting a damaged file could drop what a salvage would still find.
         if has_room and connection.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]:
-            connection.execute("PRAGMA auto_vacuum = FULL")
-            connection.execute("VACUUM")
+            # The temporary copy is as large and as private as the store, so it goes beside it.
+            folder = str(path.parent).replace("'", "''")
+            connection.executescript(
+                f"""PRAGMA temp_store = FILE; PRAGMA temp_store_directory = '{folder}';
+                    PRAGMA auto_vacuum = FULL; VACUUM"""
+            )
             empty_log(connection)
-    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.executescript("PRAGMA temp_store = MEMORY; PRAGMA temp_store_directory = ''")
 
 
 def _has_json(connection: Connection) -> bool:
