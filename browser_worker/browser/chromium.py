@@ -149,8 +149,18 @@ class _Instance(Struct, eq=False):
     browser: Browser
     processes: BrowserProcesses
     checks: int = 0
+    """How many contexts are open."""
+    idle: set[BrowserContext] = set()  # noqa: RUF012
+    """Those of them that wait for a check."""
+    memory_share: float = 0
+    is_measured: bool = True
+    """Whether no check has ended since `memory_share` was measured."""
     retired: bool = False
     """Whether the browser takes no more checks, and is stopped once its running ones end."""
+
+    @property
+    def busy(self) -> bool:
+        return self.checks > len(self.idle)
 
     @property
     def alive(self) -> bool:
@@ -163,6 +173,7 @@ class Chromium:
         self._launcher = BrowserLauncher(path, images)
         self._max_memory = max_memory
         self._current: _Instance | None = None
+        self._instances: set[_Instance] = set()
         self._background: set[asyncio.Task[object]] = set()
         self._starting = asyncio.Lock()
 
@@ -170,10 +181,7 @@ class Chromium:
     async def context(
         self, proxy: str, verify_tls: bool, state: StorageState | None
     ) -> AsyncIterator[BrowserContext]:
-        """Provide a browser context, with its own cookies, storage, cache and renderer process.
-
-        None is used twice: only closing it frees its memory, and clears its HSTS rules and TLS sessions.
-        """
+        """Provide a new browser context, with its own cookies, storage, cache and renderer process."""
         instance = await self._running()
         instance.checks += 1
         # Playwright abandons a call that is cancelled, and the context would stay in the browser for good.
@@ -189,6 +197,26 @@ class Chromium:
             closing = self._in_background(_end_check(instance, opening))
             if opening.done():
                 await asyncio.shield(closing)
+
+    @property
+    def memory_share(self) -> float:
+        """The share of its memory that the browser uses, which is all of it if it takes no more checks."""
+        return self._current.memory_share if self._current and not self._current.retired else 1
+
+    def pause(self, context: BrowserContext) -> None:
+        """Note that a context has no check, so that a browser which is replaced does not wait for it."""
+        for instance in self._instances:
+            if instance.browser is context.browser:
+                instance.idle.add(context)
+                instance.is_measured = False
+
+    def resume(self, context: BrowserContext) -> bool:
+        """Give a paused context a check. Returns False if its browser takes no more."""
+        instance = self._current
+        if not (instance and context in instance.idle and not instance.retired and instance.alive):
+            return False
+        instance.idle.remove(context)
+        return True
 
     async def close(self) -> None:
         self._current = None
@@ -222,13 +250,15 @@ class Chromium:
 
     async def _supervise(self, instance: _Instance) -> None:
         """Watch a browser for as long as it has work, then stop it."""
+        self._instances.add(instance)
         try:
-            while instance.checks or (instance.alive and not instance.retired):
+            while instance.busy or (instance.alive and not instance.retired):
                 await asyncio.sleep(WATCH_SECONDS)
-                if instance.checks:
+                if instance.busy or not instance.is_measured:
                     self._enforce_memory_limit(instance)
         finally:
             instance.retired = True
+            self._instances.remove(instance)
             # `close` may cancel this at any moment, and must not leave half a browser behind.
             stopping = asyncio.create_task(_stop(instance))
             try:
@@ -241,6 +271,8 @@ class Chromium:
         if (total := sum(sizes.values())) > self._max_memory and not instance.retired:
             log.info("the browser has outgrown its memory, and is replaced", mib=total)
             instance.retired = True
+        room = min(self._max_memory, total + psutil.virtual_memory().available // MIB)
+        instance.memory_share, instance.is_measured = total / max(room, 1), True
         kill(*(process for process, size in sizes.items() if size > max(self._max_memory, RUNAWAY_MEMORY)))
 
 
@@ -284,9 +316,11 @@ async def _end_check(instance: _Instance, opening: asyncio.Task[BrowserContext])
             await _close_context(instance, await opening)
     finally:
         instance.checks -= 1
+        instance.is_measured = False
 
 
 async def _close_context(instance: _Instance, context: BrowserContext) -> None:
+    instance.idle.discard(context)
     if instance.alive:
         try:
             await asyncio.wait_for(context.close(), CLOSE_SECONDS)

@@ -16,25 +16,25 @@ from yarl import URL
 
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
 from browser_worker.browser.failures import browser_error
-from browser_worker.browser.interceptor import MainDocument, add_cookies
+from browser_worker.browser.interceptor import MainDocument
 from browser_worker.browser.login import LoginFlow, LoginSessionCache
 from browser_worker.browser.paging import TabTurner
 from browser_worker.browser.screenshot import take_screenshot
 from browser_worker.browser.snapshot import SETTLE_SECONDS, watched_text
-from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.browser.steps import run_steps, with_secrets
-from browser_worker.browser.tab import BrowserTab
+from browser_worker.browser.tab import PROBE, BrowserTab
+from browser_worker.browser.tab_pool import TabPool, TabRequest
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
-from browser_worker.page_reads import FrameReads
+from browser_worker.page_reads import WATCH_READS, FrameReads
 from browser_worker.resources import Resource, depth_of, is_expected, may_be_rechecked
 from pagebell_content.extract import EXTRACTOR
 from pagebell_content.filters import without_filters
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
-from pagebell_core.errors import CheckError, Retry
+from pagebell_core.errors import CheckError
 from pagebell_core.masking import SECRET_REFERENCE
 from pagebell_core.records.check import KnownText
 from pagebell_core.records.site import site_of
@@ -76,9 +76,6 @@ GC_INTERVAL_SECONDS = 30
 """This counts rendering time, summed over the tabs. Large pages take longer, so it bounds the bytes too."""
 
 
-NEW_TAB_SECONDS = 30
-
-
 class BrowserEngine:
     def __init__(
         self, path: str, tabs: int, clock: Clock, settle: float = SETTLE_SECONDS, max_memory: int = MAX_MEMORY
@@ -86,7 +83,7 @@ class BrowserEngine:
         """`settle` is in seconds, `max_memory` in MiB."""
         # Refusing an image costs as much CPU as loading it, and only a whole browser can be told not to ask.
         # So tasks that want images have a second one, which starts when the first of them comes.
-        self._browsers = {images: Chromium(path, images, max_memory) for images in (False, True)}
+        self._browsers = {images: TabPool(Chromium(path, images, max_memory)) for images in (False, True)}
         self._tabs = asyncio.Semaphore(tabs)
         self._tab_count = tabs
         self._site_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
@@ -105,11 +102,14 @@ class BrowserEngine:
         complete: PageCompleter | None = None,
         owner: str | None = None,
     ) -> RenderedPage | None:
-        """Render the page, or return None if the address holds no HTML. Raises CheckError."""
+        """Render the page, or return None if the address holds no HTML. Raises CheckError.
+
+        With an `owner`, the tab may be wiped and kept for that owner's next check of the site.
+        """
         try:
             async with self._slots_for_site(definition), self._tabs:
                 with self._collecting_garbage():
-                    return await self._render(definition, access, task_key, known, complete)
+                    return await self._render(definition, access, task_key, known, complete, owner)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
 
@@ -148,13 +148,14 @@ class BrowserEngine:
         task_key: str,
         known: KnownText | None,
         complete: PageCompleter | None,
+        owner: str | None,
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
         login = definition.login and LoginFlow(
             definition.login, task_key, access, self._sessions, self._clock
         )
         state = login.session.state if login else None
-        async with self._open_tab(definition, access, state, may_be_rechecked(definition, known)) as tab:
+        async with self._open_tab(definition, access, state, known, owner) as tab:
             if login:
                 await login.open_page(tab)
             elif not await _open(tab, known):
@@ -223,28 +224,26 @@ class BrowserEngine:
 
     @contextlib.asynccontextmanager
     async def _open_tab(
-        self, definition: Definition, access: NetworkAccess, state: StorageState | None, watch_reads: bool
+        self,
+        definition: Definition,
+        access: NetworkAccess,
+        state: StorageState | None,
+        known: KnownText | None,
+        owner: str | None,
     ) -> AsyncIterator[BrowserTab]:
-        outgoing, chromium = PreparedRequest.of(definition, access), self._browsers[definition.load_images]
+        outgoing = PreparedRequest.of(definition, access)
+        script = PROBE + WATCH_READS if may_be_rechecked(definition, known) else PROBE
+        # A wipe does not put back the mouse, the focus, the clipboard or the window's size.
+        only_loads = not (definition.steps or definition.login or definition.visual)
+        request = TabRequest(access, outgoing, script, state, owner if only_loads else None)
+        has_backlog = self._slots_for_site(definition).locked
         async with (
-            SocksProxy(access, outgoing.proxy) as proxy,
-            chromium.context(proxy.url, outgoing.verify_tls, state) as context,
-            contextlib.AsyncExitStack() as stack,
+            self._browsers[definition.load_images].tab(request, has_backlog) as pooled,
+            (tab := BrowserTab(pooled, definition, outgoing, self._clock, self._settle)).attached(),
         ):
-            try:
-                async with asyncio.timeout(NEW_TAB_SECONDS):
-                    await add_cookies(context, outgoing)
-                    page = await context.new_page()
-                    session = await context.new_cdp_session(page)
-                    tab = BrowserTab(page, session, definition, outgoing, proxy, self._clock, self._settle)
-                    stack.push_async_callback(tab.close)
-                    await tab.prepare(watch_reads)
-            except TimeoutError:
-                raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
             async with tab.limit():
                 # The task's own host is where the check starts, even if a login elsewhere comes first.
-                host = outgoing.url.raw_host or ""
-                await access.admit(host, proxy.upstream_for(outgoing.url.scheme, host, outgoing.url.port))
+                await pooled.proxy.start_at(outgoing.url)
             yield tab
 
 

@@ -165,10 +165,8 @@ class RequestInterceptor:
         self._hops, self._refreshes = 0, RefreshChain()
         self._handling: set[asyncio.Task[None]] = set()
 
-    async def attach(self, session: CDPSession) -> None:
-        self._session = session
-        self._main_frame = (await self._session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        self._session.on("Fetch.requestPaused", self._paused)
+    async def attach(self, session: CDPSession, main_frame: str) -> None:
+        self._session, self._main_frame = session, main_frame
         patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
         if not self._load_images:
             # For frames: the main document has a policy that stops these sooner.
@@ -189,7 +187,7 @@ class RequestInterceptor:
         self.failure = self.failure or error
         self.stopped.set()
 
-    def _paused(self, paused: Paused) -> None:
+    def on_paused(self, paused: Paused) -> None:
         task = asyncio.create_task(self._handle(paused))
         self._handling.add(task)
         task.add_done_callback(self._handled)

@@ -6,6 +6,8 @@ import html
 import json
 import re
 import time
+from collections.abc import Callable
+from typing import Any
 from urllib.parse import urldefrag, urljoin
 
 from msgspec.structs import replace
@@ -45,12 +47,15 @@ class NetworkActivity:
         self._responses: dict[Request, Response] = {}
         self._sockets: list[Resource] = []
         self._has_channel = False
-        page.on("request", self._started)
-        page.on("response", self._answered)
-        page.on("requestfinished", lambda request: self._finished(request))
-        page.on("requestfailed", self._failed)
-        page.on("websocket", self._connected)
-        page.on("worker", self._opened)
+        self.listeners: list[tuple[str, Callable[[Any], None]]] = [
+            ("request", self._started),
+            ("response", self._answered),
+            ("requestfinished", lambda request: self._finished(request)),
+            ("requestfailed", self._failed),
+            ("websocket", self._connected),
+            ("worker", self._opened),
+        ]
+        """The events of the page that this must get."""
 
     @property
     def busy(self) -> bool:

@@ -1,4 +1,4 @@
-"""Serve one check's SOCKS5 proxy on loopback, which is the browser's only way to the network.
+"""Serve one tab's SOCKS5 proxy on loopback, which is the browser's only way to the network.
 
 Playwright's routing misses redirect hops, workers and WebSockets; a proxy misses no connection. It speaks
 SOCKS because a SOCKS refusal is an error, where an HTTP proxy's would be a page with a status.
@@ -40,12 +40,9 @@ def _own_processes() -> list[psutil.Process]:
 class SocksProxy:
     def __init__(self, access: NetworkAccess, upstream: Proxy | None) -> None:
         self.url = ""
-        self.over_limit = False
-        self._access = access
-        self._upstream = upstream
-        self._received = 0
-        self._errors: dict[tuple[str | None, int | None], CheckError] = {}
         self._serving: dict[asyncio.Task[None], asyncio.StreamWriter] = {}
+        self._connected = True
+        self.assign(access, upstream)
 
     async def __aenter__(self) -> Self:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0, limit=_CHUNK)
@@ -54,18 +51,37 @@ class SocksProxy:
 
     async def __aexit__(self, *_: object) -> None:
         self._server.close()
+        await self.disconnect()
+
+    async def disconnect(self) -> None:
+        """End the check's connections, and refuse new ones."""
+        self._connected = False
         await finish_or_cancel(self._serving, seconds=0)
+
+    def assign(self, access: NetworkAccess, upstream: Proxy | None) -> None:
+        """Take on the policy and the limits of the next check."""
+        self.over_limit = False
+        self._access = access
+        self._upstream = upstream
+        self._received = 0
+        self._errors: dict[tuple[str | None, int | None], CheckError] = {}
+
+    async def start_at(self, url: URL) -> None:
+        """Judge the check's first address, which decides what else it may reach, and accept connections."""
+        host = url.raw_host or ""
+        await self._access.admit(host, self._upstream_for(url.scheme, host, url.port))
+        self._connected = True
 
     def error_for(self, url: str) -> CheckError | None:
         """Return why the latest connection for `url` was not made. The browser learns only that it failed."""
         target = URL(url)
         return self._errors.get((target.raw_host, target.port))
 
-    def upstream_for(self, scheme: str, host: str, port: int | None) -> Proxy | None:
+    def _upstream_for(self, scheme: str, host: str, port: int | None) -> Proxy | None:
         return self._upstream or self._access.operators_proxy(scheme, host, port)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(self._serving) >= MAX_CONNECTIONS or self.over_limit or not self._server.is_serving():
+        if len(self._serving) >= MAX_CONNECTIONS or self.over_limit or not self._connected:
             writer.transport.abort()
             return
         task = asyncio.create_task(self._serve((reader, writer)))
@@ -102,7 +118,7 @@ class SocksProxy:
         first = await browser[0].readexactly(1)
         if first != _TLS_HANDSHAKE:
             first += await browser[0].readuntil(b"\r\n\r\n")
-        proxy = self.upstream_for("https" if first == _TLS_HANDSHAKE else "http", host, port)
+        proxy = self._upstream_for("https" if first == _TLS_HANDSHAKE else "http", host, port)
         route = await self._access.admit(host, proxy)
         is_stream = first == _TLS_HANDSHAKE or b"\r\nupgrade: websocket" in first.lower()
         if is_stream or proxy is None or not proxy.forwards(route):

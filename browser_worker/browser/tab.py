@@ -5,22 +5,23 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable
 from importlib.resources import files
+from typing import Any
 
-from playwright.async_api import CDPSession, Dialog, Request
+from playwright.async_api import Dialog, Request
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
 from browser_worker.browser.failures import browser_error, not_a_web_url
-from browser_worker.browser.interceptor import MainDocument, RequestInterceptor
+from browser_worker.browser.interceptor import MainDocument, RequestInterceptor, add_cookies
 from browser_worker.browser.network_activity import BODIES_SECONDS, NetworkActivity, is_main
 from browser_worker.browser.scrolling import MAX_SECONDS, PageScroller
 from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, frames_of, settle
-from browser_worker.browser.socks_proxy import SocksProxy
+from browser_worker.browser.tab_pool import PooledTab, browser_answers
 from browser_worker.network.limits import timed_out
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import refuse_challenge, require_success
-from browser_worker.page_reads import REPORT_READS, WATCH_READS, FrameReads, frame_reads
+from browser_worker.page_reads import REPORT_READS, FrameReads, frame_reads
 from browser_worker.resources import STILL_LOADING, Resource
 from pagebell_content.page import Page
 from pagebell_core.clock import SECOND, Clock
@@ -28,7 +29,7 @@ from pagebell_core.errors import CheckError
 from pagebell_core.task.definition import Definition
 from pagebell_core.waiting import finish_or_cancel
 
-_PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
+PROBE = files(__package__).joinpath("probe.js").read_text(encoding="utf-8")
 
 
 class BrowserTab:
@@ -36,14 +37,13 @@ class BrowserTab:
 
     def __init__(
         self,
-        page: PlaywrightPage,
-        session: CDPSession,
+        pooled: PooledTab,
         definition: Definition,
         outgoing: PreparedRequest,
-        socks_proxy: SocksProxy,
         clock: Clock,
         settle_seconds: float,
     ) -> None:
+        page, session = pooled.page, pooled.session
         self.page = page
         self.definition = definition
         self.outgoing = outgoing
@@ -57,23 +57,33 @@ class BrowserTab:
         self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
         self._session = session
-        self._socks_proxy = socks_proxy
+        self._pooled = pooled
+        self._socks_proxy = pooled.proxy
         self._clock = clock
         self._seconds = definition.timeout / SECOND
 
-    async def prepare(self, watch_reads: bool) -> None:
-        self.page.on("requestfailed", self._on_request_failed)
-        self.page.on("crash", self._on_crash)
-        self.page.context.on("page", _close)
+    @contextlib.asynccontextmanager
+    async def attached(self) -> AsyncIterator[None]:
+        """Follow the tab's events and requests, until the check ends."""
+        events = [
+            *self.activity.listeners,
+            ("requestfailed", self._on_request_failed),
+            ("crash", self._on_crash),
+        ]
+        listeners: list[tuple[Any, str, Callable[[Any], object]]] = [(self.page, *each) for each in events]
+        listeners.append((self._session, "Fetch.requestPaused", self._interceptor.on_paused))
         # Playwright dismisses dialogs itself; but a step that meets "Are you sure?" means yes.
         if self.definition.geek:
-            self.page.on("dialog", _accept)
-        await self.page.context.add_init_script(_PROBE + WATCH_READS if watch_reads else _PROBE)
-        await self._session.send("Performance.enable")
-        await self._interceptor.attach(self._session)
-
-    async def close(self) -> None:
-        await self._interceptor.close()
+            listeners.append((self.page, "dialog", _accept))
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self._interceptor.close)
+            for source, event, listener in listeners:
+                source.on(event, listener)
+                stack.callback(source.remove_listener, event, listener)
+            async with browser_answers():
+                await add_cookies(self.page.context, self.outgoing)
+                await self._interceptor.attach(self._session, self._pooled.frame_id)
+            yield
 
     @property
     def document(self) -> MainDocument | None:
@@ -99,6 +109,7 @@ class BrowserTab:
 
     async def open_without_blockers(self) -> bool:
         """Open the page again, refusing the scripts and style sheets that it has waited for in vain."""
+        self._pooled.reusable = False
         async with self.limit():
             await self._session.send("Network.enable")
             await self._session.send("Network.setBlockedURLs", {"urls": self.activity.blocking})
@@ -128,10 +139,11 @@ class BrowserTab:
         return any(each.problem != STILL_LOADING for each in awaited)
 
     async def cpu_seconds(self) -> float:
-        """Return the processor time that the page's renderer has used."""
+        """Return the processor time that the page's renderer has used for this check."""
         async with self.limit():
             metrics = (await self._session.send("Performance.getMetrics"))["metrics"]
-        return float(sum(each["value"] for each in metrics if each["name"] == "ProcessTime"))
+        self._pooled.cpu_seconds = sum(each["value"] for each in metrics if each["name"] == "ProcessTime")
+        return self._pooled.cpu_seconds - self._pooled.earlier_cpu_seconds
 
     async def reads(self) -> list[FrameReads] | None:
         """Return what each frame's scripts have looked up, or None if a frame does not tell."""
@@ -213,9 +225,8 @@ class BrowserTab:
             status=self.document.status,
         )
 
-    async def _on_crash(self, page: PlaywrightPage) -> None:
+    def _on_crash(self, _: PlaywrightPage) -> None:
         self._interceptor.fail(browser_error("crashed"))
-        await _close(page)  # Until then, what our own session has asked gets no answer.
 
     def _on_request_failed(self, request: Request) -> None:
         # An aborted document has made way for another, or was no HTML.
@@ -223,11 +234,6 @@ class BrowserTab:
             self._interceptor.fail(
                 self._socks_proxy.error_for(request.url) or browser_error(request.failure or "?")
             )
-
-
-async def _close(page: PlaywrightPage) -> None:
-    with contextlib.suppress(Exception):
-        await page.close()
 
 
 async def _accept(dialog: Dialog) -> None:

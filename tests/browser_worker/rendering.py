@@ -24,8 +24,9 @@ class Browser:
     def __init__(self, engine):
         self._engine = engine
 
-    async def render(self, url, access=None, task="task", **fields):
-        return await self._engine.fetch(definition_of(url, **fields), access or NetworkAccess(), task)
+    async def render(self, url, access=None, task="task", owner="", **fields):
+        definition = definition_of(url, **fields)
+        return await self._engine.fetch(definition, access or NetworkAccess(), task, owner=owner)
 
     async def text(self, url, selector=None, **fields):
         rendered = await self.render(url, cssSelector=selector, **fields)
