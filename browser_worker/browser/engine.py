@@ -233,9 +233,8 @@ class BrowserEngine:
     ) -> AsyncIterator[BrowserTab]:
         outgoing = PreparedRequest.of(definition, access)
         script = PROBE + WATCH_READS if may_be_rechecked(definition, known) else PROBE
-        # A wipe does not put back the mouse, the focus, the clipboard or the window's size.
         only_loads = not (definition.steps or definition.login or definition.visual)
-        request = TabRequest(access, outgoing, script, state, owner if only_loads else None)
+        request = TabRequest(access, outgoing, script, state, owner, only_loads)
         has_backlog = self._slots_for_site(definition).locked
         async with (
             self._browsers[definition.load_images].tab(request, has_backlog) as pooled,

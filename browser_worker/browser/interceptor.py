@@ -100,7 +100,7 @@ class MainDocument(Struct):
         body = bytearray()
         stream = (await session.send("Fetch.takeResponseBodyAsStream", {"requestId": request_id}))["stream"]
         part: dict[str, Any] = {"eof": False}
-        while not part["eof"]:
+        while not (part["eof"] or 0 < length <= len(body)):
             try:
                 part = await session.send("IO.read", {"handle": stream, "size": _READ_BYTES})
             except PlaywrightError as error:
@@ -152,7 +152,15 @@ Paused = dict[str, Any]
 
 
 class RequestInterceptor:
-    def __init__(self, outgoing: PreparedRequest, load_images: bool, accepted: Collection[int]) -> None:
+    def __init__(
+        self,
+        session: CDPSession,
+        main_frame: str,
+        outgoing: PreparedRequest,
+        load_images: bool,
+        accepted: Collection[int],
+    ) -> None:
+        self._session, self._main_frame = session, main_frame
         self.document: MainDocument | None = None
         """The document that the tab shows, or else a first answer or an error that is no HTML."""
         self.failure: CheckError | None = None
@@ -165,8 +173,8 @@ class RequestInterceptor:
         self._hops, self._refreshes = 0, RefreshChain()
         self._handling: set[asyncio.Task[None]] = set()
 
-    async def attach(self, session: CDPSession, main_frame: str) -> None:
-        self._session, self._main_frame = session, main_frame
+    async def enable(self) -> None:
+        """Have the tab pause requests, which it then does for good. `on_paused` must get them."""
         patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
         if not self._load_images:
             # For frames: the main document has a policy that stops these sooner.

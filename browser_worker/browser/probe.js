@@ -62,6 +62,9 @@
   });
   Object.defineProperty(window, "__pagebellShadowRoots", { value: roots });
 
+  // The snapshot relies on this, and some pages put an imitation in its place.
+  Object.defineProperty(window, "__pagebellObserver", { value: MutationObserver });
+
   // An answer that the page never looks at, like a counter's, cannot be behind its text.
   const answers = new Set();
   const parts = Object.getOwnPropertyDescriptors(Response.prototype);

@@ -5,6 +5,9 @@
   if (!now && (window.__pagebellBusy || document.readyState === "loading")) return null;
   const top = inner ? document.body : document.documentElement;
   if (!top) return "";
+  const LAST = Symbol.for("pagebell.snapshot");
+  const last = document[LAST]?.number === lastNumber ? document[LAST] : null;
+  if (last?.holds?.() && !frames.length && last.closedRoots === closedRoots) return true;
   // Copies in this document load nothing and run no custom element's code.
   const inert = document.implementation.createHTMLDocument();
   const framed = new Map(frames);
@@ -39,8 +42,9 @@
   // The browser copies a subtree many times faster than this script, which walks only to what needs a hand.
   const walked = new Set([top]);
   const trees = [top.parentNode];
+  const elements = top.parentNode.querySelectorAll("*");
   for (const tree of trees) {
-    for (const element of tree.querySelectorAll("*")) {
+    for (const element of tree === trees[0] ? elements : tree.querySelectorAll("*")) {
       if (shadowOf(element)) trees.push(shadowOf(element));
       else if (!framed.has(element) && !["slot", "frameset"].includes(element.localName)) continue;
       for (let node = element; node && !walked.has(node); node = node.parentNode) walked.add(node);
@@ -128,8 +132,27 @@
   const doctype = document.compatMode === "BackCompat" ? "" : "<!DOCTYPE html>";
   const markup = inner ? root.innerHTML : doctype + root.outerHTML;
   if (markup.length > limit) return false;
-  const LAST = Symbol.for("pagebell.snapshot");
-  if (document[LAST]?.number === lastNumber && document[LAST].markup === markup) return true;
-  if (!inner) document[LAST] = { number, markup };
-  return markup.toWellFormed();
+  if (inner) return markup.toWellFormed();
+
+  // A plain document can change only in ways that are far cheaper to look for than this copy is to make.
+  const isPlain = () =>
+    !visibleOnly &&
+    !frames.length &&
+    !Array.prototype.some.call(elements, shadowOf) &&
+    ![...top.querySelectorAll(FIELDS)].some(isSet);
+  const templates = [...top.querySelectorAll("template")].map((each) => each.content).filter(Boolean);
+  for (const content of templates) {
+    for (const each of content.querySelectorAll("template")) if (each.content) templates.push(each.content);
+  }
+  document[LAST]?.observer.disconnect();
+  const Observer = window.__pagebellObserver ?? MutationObserver;
+  const observer = new Observer(() => (observer.disconnect(), (state.holds = null)));
+  const state = { number, markup, closedRoots, observer, holds: null };
+  if (isPlain()) state.holds = () => !observer.takeRecords().length && isPlain();
+  const CHANGES = { subtree: true, childList: true, attributes: true, characterData: true };
+  for (const tree of state.holds ? [document, ...templates] : []) observer.observe(tree, CHANGES);
+  document[LAST] = state;
+  if (last?.markup !== markup) return markup.toWellFormed();
+  state.number = lastNumber;
+  return true;
 };

@@ -54,7 +54,9 @@ class BrowserTab:
         """The markup that held items which the page has since dropped."""
         self.activity = NetworkActivity(page, session, definition)
         self.scroller = PageScroller(session, self.activity)
-        self._interceptor = RequestInterceptor(outgoing, definition.load_images, definition.accept_status)
+        self._interceptor = RequestInterceptor(
+            session, pooled.frame_id, outgoing, definition.load_images, definition.accept_status
+        )
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
         self._session = session
         self._pooled = pooled
@@ -82,7 +84,8 @@ class BrowserTab:
                 stack.callback(source.remove_listener, event, listener)
             async with browser_answers():
                 await add_cookies(self.page.context, self.outgoing)
-                await self._interceptor.attach(self._session, self._pooled.frame_id)
+                if not self._pooled.uses:
+                    await self._interceptor.enable()
             yield
 
     @property

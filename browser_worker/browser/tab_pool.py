@@ -35,6 +35,8 @@ MAX_SHARE = 0.75
 _BLANK = "about:blank"
 # Nothing but the tab itself can reach these. The blank page has the origin of the page that opened it.
 _WIPE = "sessionStorage.clear(), localStorage.clear(), name = '', location.href + origin"
+# The page keeps its size and its frames, but only this much of each frame is drawn.
+_SMALL = {"width": 1, "height": 1}
 _WORKERS = [{"type": "shared_worker"}, {"type": "service_worker"}]
 
 
@@ -57,13 +59,18 @@ class TabRequest(Struct, frozen=True):
     """This runs in every frame before the page's own scripts."""
     state: StorageState | None
     owner: str | None
-    """Whose tasks may use the tab afterwards; None for nobody's."""
+    only_loads: bool
+    """The check takes no screenshot and sends no input. A wipe would not put back the mouse or the focus."""
+
+    @property
+    def may_share(self) -> bool:
+        return self.only_loads and self.owner is not None
 
     @property
     def key(self) -> object:
         """Checks share a tab only if all of this is equal."""
         sent = self.outgoing
-        settings = sent.headers, sent.cookies, sent.proxy, sent.verify_tls, self.script
+        settings = sent.method, sent.headers, sent.cookies, sent.proxy, sent.verify_tls, self.script
         return self.owner, self.access.trusted, sent.url.origin(), settings
 
 
@@ -84,6 +91,10 @@ class PooledTab:
         """The renderer's processor time before this check, and at the latest reading."""
         self.frame_id = self._context_id = ""
         self._origins: set[str] = set()
+        self._is_blank = asyncio.Event()
+        # Playwright writes to its driver whenever an event gets its first listener, or loses its last.
+        for event in ("request", "requestfinished", "requestfailed"):
+            page.on(event, lambda _: None)  # type: ignore[call-overload]
         page.on("framenavigated", self._on_navigation)
         page.on("response", self._on_response)
         page.on("crash", self._on_end)
@@ -98,6 +109,8 @@ class PooledTab:
             async with browser_answers():
                 page = await context.new_page()
                 tab = cls(page, await context.new_cdp_session(page), proxy, request.key)
+                if request.only_loads:
+                    await tab.session.send("Emulation.setVisibleSize", _SMALL)
                 target, *_ = await asyncio.gather(
                     tab.session.send("Target.getTargetInfo"),
                     tab.session.send("Performance.enable"),
@@ -125,11 +138,9 @@ class PooledTab:
         return False
 
     async def _leave_page(self) -> None:
-        def is_blank(frame: Frame) -> bool:
-            return frame == self.page.main_frame and frame.url == _BLANK
-
-        async with self.page.expect_event("framenavigated", is_blank, timeout=0):
-            await self.session.send("Runtime.evaluate", {"expression": f"location.replace('{_BLANK}')"})
+        self._is_blank.clear()
+        await self.session.send("Runtime.evaluate", {"expression": f"location.replace('{_BLANK}')"})
+        await self._is_blank.wait()
 
     async def _clear(self, origin: str) -> bool:
         calls: list[tuple[str, dict[str, Any]]] = [
@@ -151,6 +162,8 @@ class PooledTab:
     def _on_navigation(self, frame: Frame) -> None:
         if frame.url.startswith(("http:", "https:")):
             self._origins.add("/".join(frame.url.split("/", 3)[:3]))
+        elif frame.url == _BLANK and frame == self.page.main_frame:
+            self._is_blank.set()
 
     def _on_response(self, response: Response) -> None:
         # Chromium remembers a password from an address, and the hints that a site has asked for.
@@ -175,12 +188,12 @@ class TabPool:
     @contextlib.asynccontextmanager
     async def tab(self, request: TabRequest, has_backlog: Callable[[], bool]) -> AsyncIterator[PooledTab]:
         """Provide a tab. It is closed if the check fails. `has_backlog` tells whether its site has one."""
-        tab = self._take(request) or await PooledTab.open(self._chromium, request)
+        tab = (request.may_share and self._take(request)) or await PooledTab.open(self._chromium, request)
         async with tab.closing:
             yield tab
             tab.uses += 1
             share = MAX_SHARE if tab.uses > 1 or has_backlog() else NEW_TAB_SHARE
-            is_wanted = request.owner is not None and tab.uses < MAX_USES
+            is_wanted = request.may_share and tab.uses < MAX_USES
             if is_wanted and self._chromium.memory_share < share and await tab.wipe():
                 tab.closing = tab.closing.pop_all()
                 self._keep(tab)
