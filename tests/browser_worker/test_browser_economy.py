@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import pytest
+
 from browser_worker.browser.snapshot import DomSerialiser
 from tests.browser_worker.rendering import MARKS, scripted
 from tests.support.site import Response
@@ -54,6 +56,61 @@ async def test_markup_that_stands_still_is_sent_once(browser, site, monkeypatch)
     site.serve("/", "<p>Still")
     assert await browser.text(site.url()) == "Still"
     assert [type(answer) for answer in answers if answer] == [str, bool]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "p.firstChild.data = 'New'",
+        "p.title = 'New'",
+        "field.value = 'New'",
+        "p.attachShadow({mode: 'closed'}).append('New')",
+        "outer.content.firstChild.content.append('New')",
+        "document.documentElement.replaceWith(Object.assign(document.createElement('html'), {title: 'New'}))",
+    ],
+)
+async def test_a_change_after_the_first_snapshot_is_in_the_next(browser, site, monkeypatch, change):
+    ask, changes = DomSerialiser._directly, [change]
+
+    async def changing(snapshots, options):
+        if (answer := await ask(snapshots, options)) and changes:
+            await snapshots._session.send("Runtime.evaluate", {"expression": changes.pop()})
+        return answer
+
+    monkeypatch.setattr(DomSerialiser, "_directly", changing)
+    page = "<p id=p>Old</p><input id=field><template id=outer><template></template></template>"
+    site.serve("/", f"{page}<script>MutationObserver = null</script>")
+    monkeypatch.setattr("browser_worker.browser.engine.watched_text", lambda *_: asyncio.sleep(0, "Same"))
+    assert b"New" in (await browser.render(site.url())).page.body
+
+
+async def test_a_page_cannot_tell_that_only_a_pixel_of_it_is_drawn(browser, site, public_site):
+    """A task with steps is drawn in full."""
+    public_site.serve("/", "<script>requestAnimationFrame(() => parent.postMessage(innerWidth, '*'))</script>")
+    script = """
+        const entry = (type) => new Promise((done) => {
+          new PerformanceObserver((list) => done(list.getEntries()[0])).observe({type, buffered: true});
+        });
+        const framed = new Promise((done) => onmessage = (event) => done(event.data));
+        const seen = new Promise((done) => new IntersectionObserver(([each]) => done(each)).observe(far));
+        const found = {
+          window: [innerWidth, innerHeight, outerWidth, outerHeight, visualViewport.width, screen.width],
+          media: matchMedia("(min-width: 1280px)").matches, at: document.elementFromPoint(1210, 610).id,
+          paint: (await entry("paint")).name, largest: (await entry("largest-contentful-paint")).id,
+          seen: (await seen).intersectionRatio, framed: await framed,
+          animation: (await far.animate({opacity: 0.5}, 50).finished).playState,
+        };
+        for (let n = 0; n < 30; n++) far.textContent = await new Promise(requestAnimationFrame) && n;
+        scrollTo({top: 9999, behavior: "smooth"});
+        await new Promise((done) => document.onscrollend = done);
+        p.textContent = JSON.stringify({...found, scrollY});
+    """
+    body = f"""<body style="height: 2000px"><b id=p></b><iframe src="{public_site.url()}"></iframe>
+        <div id=far style="position: absolute; left: 1200px; top: 600px">Far</div>"""
+    site.serve("/", f"<!DOCTYPE html>{body}<script>(async () => {{{script}}})()</script>")
+    small = await browser.text(site.url(), "#p")
+    assert json.loads(small)["window"][:2] == [1280, 720]
+    assert small == await browser.text(site.url(), "#p", steps=[{"wait": "#p"}])
 
 
 async def test_a_page_that_breaks_the_serialiser_fails_by_name(browser, site):
