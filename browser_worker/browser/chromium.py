@@ -150,7 +150,7 @@ class _Instance(Struct, eq=False):
     processes: BrowserProcesses
     checks: int = 0
     """How many contexts are open."""
-    idle: set[BrowserContext] = set()  # noqa: RUF012
+    idle: set[BrowserContext] = set()
     """Those of them that wait for a check."""
     memory_share: float = 0
     is_measured: bool = True

@@ -144,9 +144,7 @@ class BrowserTab:
     async def cpu_seconds(self) -> float:
         """Return the processor time that the page's renderer has used for this check."""
         async with self.limit():
-            metrics = (await self._session.send("Performance.getMetrics"))["metrics"]
-        self._pooled.cpu_seconds = sum(each["value"] for each in metrics if each["name"] == "ProcessTime")
-        return self._pooled.cpu_seconds - self._pooled.earlier_cpu_seconds
+            return await self._pooled.cpu_seconds()
 
     async def reads(self) -> list[FrameReads] | None:
         """Return what each frame's scripts have looked up, or None if a frame does not tell."""

@@ -87,14 +87,13 @@ class PooledTab:
         self.idle_since = 0.0
         self.reusable = True
         """This is false once something has happened whose traces a wipe would not remove."""
-        self.earlier_cpu_seconds = self.cpu_seconds = 0.0
-        """The renderer's processor time before this check, and at the latest reading."""
+        self._earlier_cpu_seconds = 0.0
         self.frame_id = self._context_id = ""
         self._origins: set[str] = set()
         self._is_blank = asyncio.Event()
         # Playwright writes to its driver whenever an event gets its first listener, or loses its last.
         for event in ("request", "requestfinished", "requestfailed"):
-            page.on(event, lambda _: None)  # type: ignore[call-overload]
+            page.on(event, lambda _: None)
         page.on("framenavigated", self._on_navigation)
         page.on("response", self._on_response)
         page.on("crash", self._on_end)
@@ -121,6 +120,22 @@ class PooledTab:
             tab.closing = stack.pop_all()
             return tab
 
+    async def cpu_seconds(self) -> float:
+        """Return the processor time that the page's renderer has used for this check."""
+        metrics = (await self.session.send("Performance.getMetrics"))["metrics"]
+        total = sum(each["value"] for each in metrics if each["name"] == "ProcessTime")
+        return float(total) - self._earlier_cpu_seconds
+
+    async def begin_check(self, request: TabRequest) -> bool:
+        """Prepare a wiped tab for its next check. Returns False if it has died or frozen meanwhile."""
+        self.reusable = False
+        with contextlib.suppress(Exception):
+            async with asyncio.timeout(WIPE_SECONDS):
+                self._earlier_cpu_seconds += await self.cpu_seconds()
+            self.proxy.assign(request.access, request.outgoing.proxy)
+            self.reusable = True
+        return self.reusable
+
     async def wipe(self) -> bool:
         """Leave the page, and remove all that it has stored. Returns whether the tab is as good as new."""
         # The session storage of another origin's frame is out of reach once the frame has gone.
@@ -133,7 +148,6 @@ class PooledTab:
                 await self._leave_page()
                 if await self._clear(origin) and self._origins == {origin}:
                     self._origins.clear()
-                    self.earlier_cpu_seconds = self.cpu_seconds
                     return self.reusable
         return False
 
@@ -171,7 +185,7 @@ class PooledTab:
             self.reusable = False
 
     async def _on_end(self, page: PlaywrightPage) -> None:
-        """Close a popup, or a page that has crashed: until then, what its session has asked gets no answer."""
+        """Close a popup, or a crashed page: until then, what its session has asked gets no answer."""
         self.reusable = False
         with contextlib.suppress(Exception):
             await page.close()
@@ -188,7 +202,9 @@ class TabPool:
     @contextlib.asynccontextmanager
     async def tab(self, request: TabRequest, has_backlog: Callable[[], bool]) -> AsyncIterator[PooledTab]:
         """Provide a tab. It is closed if the check fails. `has_backlog` tells whether its site has one."""
-        tab = (request.may_share and self._take(request)) or await PooledTab.open(self._chromium, request)
+        tab = (request.may_share and await self._take(request)) or await PooledTab.open(
+            self._chromium, request
+        )
         async with tab.closing:
             yield tab
             tab.uses += 1
@@ -204,13 +220,16 @@ class TabPool:
         while self._idle:
             await self._idle.pop().closing.aclose()
 
-    def _take(self, request: TabRequest) -> PooledTab | None:
+    async def _take(self, request: TabRequest) -> PooledTab | None:
         key = request.key
         for tab in reversed(self._idle):
             if tab.key == key and tab.reusable and self._chromium.resume(tab.page.context):
                 self._idle.remove(tab)
-                tab.proxy.assign(request.access, request.outgoing.proxy)
-                return tab
+                try:
+                    return tab if await tab.begin_check(request) else None
+                finally:
+                    if not tab.reusable:  # The sweeper closes it, since that may take long.
+                        self._keep(tab)
         return None
 
     def _keep(self, tab: PooledTab) -> None:

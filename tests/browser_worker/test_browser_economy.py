@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from browser_worker.browser.scrolling import PageScroller
 from browser_worker.browser.snapshot import DomSerialiser
 from tests.browser_worker.rendering import MARKS, scripted
 from tests.support.site import Response
@@ -84,9 +85,12 @@ async def test_a_change_after_the_first_snapshot_is_in_the_next(browser, site, m
     assert b"New" in (await browser.render(site.url())).page.body
 
 
-async def test_a_page_cannot_tell_that_only_a_pixel_of_it_is_drawn(browser, site, public_site):
+async def test_a_page_cannot_tell_that_only_a_pixel_of_it_is_drawn(browser, site, public_site, monkeypatch):
     """A task with steps is drawn in full."""
-    public_site.serve("/", "<script>requestAnimationFrame(() => parent.postMessage(innerWidth, '*'))</script>")
+    monkeypatch.setattr(PageScroller, "load_lazy_sections", lambda _: asyncio.sleep(0, False))
+    public_site.serve(
+        "/", "<script>requestAnimationFrame(() => parent.postMessage(innerWidth, '*'))</script>"
+    )
     script = """
         const entry = (type) => new Promise((done) => {
           new PerformanceObserver((list) => done(list.getEntries()[0])).observe({type, buffered: true});
@@ -103,14 +107,15 @@ async def test_a_page_cannot_tell_that_only_a_pixel_of_it_is_drawn(browser, site
         for (let n = 0; n < 30; n++) far.textContent = await new Promise(requestAnimationFrame) && n;
         scrollTo({top: 9999, behavior: "smooth"});
         await new Promise((done) => document.onscrollend = done);
-        p.textContent = JSON.stringify({...found, scrollY});
+        p.innerHTML = `<i>${JSON.stringify({...found, scrollY})}</i>`;
     """
-    body = f"""<body style="height: 2000px"><b id=p></b><iframe src="{public_site.url()}"></iframe>
-        <div id=far style="position: absolute; left: 1200px; top: 600px">Far</div>"""
-    site.serve("/", f"<!DOCTYPE html>{body}<script>(async () => {{{script}}})()</script>")
-    small = await browser.text(site.url(), "#p")
+    body = f"""<!DOCTYPE html><body style="height: 2000px"><b id=p></b>
+        <div id=far style="position: absolute; left: 1200px; top: 600px">Far</div>
+        <script>(async () => {{{script}}})()</script><iframe src="{public_site.url()}"></iframe>"""
+    site.serve("/", body)
+    small = await browser.text(site.url(), "i")
     assert json.loads(small)["window"][:2] == [1280, 720]
-    assert small == await browser.text(site.url(), "#p", steps=[{"wait": "#p"}])
+    assert small == await browser.text(site.url(), "i", steps=[{"wait": "i"}])
 
 
 async def test_a_page_that_breaks_the_serialiser_fails_by_name(browser, site):

@@ -48,7 +48,8 @@ async def browser(browser_path):
 
 
 def written_by(script):
-    return f"<b id=p></b><script>(async () => {{ {script} }})().then((text) => p.append(text))</script>"
+    write = "(text) => p.appendChild(document.createElement('b')).append(text)"
+    return f"<div id=p></div><script>(async () => {{ {script} }})().then({write})</script>"
 
 
 LOOKS_AND_LEAVES = """
@@ -83,7 +84,7 @@ LOOKS_AND_LEAVES = """
 async def test_a_kept_tab_shows_nothing_that_earlier_checks_left(browser, site, opened):
     site.serve("/", written_by(LOOKS_AND_LEAVES), headers={"Set-Cookie": "hidden=1; HttpOnly; Max-Age=999"})
     site.serve("/late", "", headers={"Set-Cookie": "late=1"})
-    first, *later = [json.loads(await browser.text(site.url(), "#p")) for _ in range(3)]
+    first, *later = [json.loads(await browser.text(site.url(), "b")) for _ in range(3)]
     assert (later, len(opened)) == ([first, first], 1)
     headers = [dict(request.headers) for request in site.requests("/")]
     assert (headers, site.requests("/late")) == ([headers[0]] * 3, [])
@@ -105,7 +106,7 @@ async def test_no_cache_hides_a_change(browser, site, opened):
         for n in "12":
             head = f"<link rel=stylesheet href=/style><script src=/code></script><i>{n}</i>"
             site.serve("/", head + written_by(script), headers=lasting)
-            site.serve("/style", f"b {{z-index: {n}}}", content_type="text/css", headers=lasting)
+            site.serve("/style", f"#p {{z-index: {n}}}", content_type="text/css", headers=lasting)
             site.serve("/code", f"code = {n}", content_type="text/javascript", headers=lasting)
             site.serve("/data", n, content_type="text/plain", headers=lasting)
             site.serve("/moved", "", status=301, headers={"Location": f"/to{n}"})
