@@ -1,7 +1,8 @@
 """Commit results: blobs first, then one conditional write of each state, then rows and alerts."""
 
 import asyncio
-from collections.abc import Collection, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,7 +51,7 @@ from result_saver.substitutes import ACCEPTED
 PATIENCE_SECONDS = 0.1
 """How long a batch waits for the judging of one result, which then goes on by itself."""
 MAX_LATE = 32
-"""How many results may be judged apart from their batches, each with its pages in memory."""
+"""How many slow results are judged at once, each with its pages in memory. More take turns."""
 MAX_STATE_BYTES = 15_000_000
 """A document stops at 16 MB."""
 _LOG_LEVELS = {"unchanged": "debug", "failed": "warning"}
@@ -63,6 +64,9 @@ LateSave = asyncio.Task[bool]
 class _Commit(Struct, frozen=True):
     state: TaskState
     blobs: Sequence[Blob] = ()
+
+
+_Judging = Callable[[], Coroutine[None, None, _Commit]]
 
 
 class _Answer(Struct, frozen=True):
@@ -87,6 +91,7 @@ class Saver:
         self.clock = clock
         self._result_judge = ResultJudge(store)
         self._late: set[LateSave] = set()
+        self._overflow = asyncio.Lock()
         self.caught_up_at = 0
         """The last time that no result was waiting. Any result that arrives was finished after it."""
 
@@ -173,11 +178,11 @@ class Saver:
         for answer in answers:
             key, outcome = answer.state.key, answer.result.outcome
             has_content = outcome.page or (isinstance(outcome, Success) and outcome.text)
-            judging = self._answer(answer, tasks.get(key), audience)
+            judge = partial(self._answer, answer, tasks.get(key), audience)
             try:
-                if late is None or not has_content or len(self._late) >= MAX_LATE:
-                    commits.append(await judging)
-                elif isinstance(judged := await self._unless_slow(judging), _Commit):
+                if late is None or not has_content:
+                    commits.append(await judge())
+                elif isinstance(judged := await self._unless_slow(key, judge), _Commit):
                     commits.append(judged)
                 else:
                     late[key] = judged
@@ -187,9 +192,9 @@ class Saver:
                 errors[key] = describe(error)
         return await self._write(commits), errors
 
-    async def _unless_slow(self, judging: Coroutine[None, None, _Commit]) -> _Commit | LateSave:
+    async def _unless_slow(self, key: str, judge: _Judging) -> _Commit | LateSave:
         """Return the commit if it is ready soon, and otherwise the task that will write it."""
-        running = asyncio.create_task(judging)
+        running = asyncio.create_task(judge())
         try:
             await asyncio.wait([running], timeout=PATIENCE_SECONDS)
         except asyncio.CancelledError:
@@ -197,9 +202,17 @@ class Saver:
             raise
         if running.done():
             return running.result()
+        if len(self._late) >= MAX_LATE:
+            await finish_or_cancel([running], seconds=0)
+            self._result_judge.forget([key])
+            running = asyncio.create_task(self._judge_in_turn(judge))
         self._late.add(saving := asyncio.create_task(self._write_late(running)))
         saving.add_done_callback(self._late.discard)
         return saving
+
+    async def _judge_in_turn(self, judge: _Judging) -> _Commit:
+        async with self._overflow:
+            return await judge()
 
     async def _write_late(self, judging: asyncio.Task[_Commit]) -> bool:
         try:

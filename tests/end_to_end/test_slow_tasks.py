@@ -19,7 +19,7 @@ from pagebell_core.records.heartbeat import Heartbeat
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.runtime.fleet import Fleet, send_heartbeats
 from pagebell_core.waiting import finish_or_cancel
-from result_saver import judging
+from result_saver import judging, saver
 from result_saver.service import save_results
 from scheduler.reaper import Reaper
 from tests.support.bench import working
@@ -133,9 +133,9 @@ async def require_left_alone_by_the_reaper(running, key):
     assert await bench.state(key) == before
 
 
-@pytest.mark.parametrize("breaks_once", [False, True])
+@pytest.mark.parametrize(("breaks_once", "most_at_once"), [(False, 32), (True, 32), (False, 0)])
 async def test_a_result_that_is_slow_to_judge_is_saved_after_the_others(
-    running, site, monkeypatch, breaks_once
+    running, site, monkeypatch, breaks_once, most_at_once
 ):
     entered, gate, faults = asyncio.Event(), asyncio.Event(), [OSError()] * breaks_once
     decide = judging.decide_apart
@@ -149,6 +149,7 @@ async def test_a_result_that_is_slow_to_judge_is_saved_after_the_others(
         return await decide(pool, definition, *arguments)
 
     monkeypatch.setattr(judging, "decide_apart", decide_slowly)
+    monkeypatch.setattr(saver, "MAX_LATE", most_at_once)
     bad = [await running.add(site.url("/tiny"), when={"appears": "Value"})]
     try:
         await running.start(bad)

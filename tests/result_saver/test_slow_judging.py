@@ -1,4 +1,4 @@
-"""A result is saved although others write its task's state more often than it can be judged."""
+"""A result that is slow to judge is saved, however often others write its task's state meanwhile."""
 
 import pytest
 from msgspec.structs import replace
@@ -53,3 +53,12 @@ async def test_a_result_is_judged_anew_if_what_the_task_remembers_has_changed(be
     await bench.answer(check, "<p>Closed</p>")
     assert len(calls) == 2
     assert (await bench.verdicts(), await bench.events()) == (["baseline", "changed"], [])
+
+
+async def test_a_long_text_is_decided_in_a_child_process(bench, monkeypatch):
+    monkeypatch.setattr(judging, "HEAVY_TEXT", 10)
+    monkeypatch.setattr("result_saver.decide.diff_lines", None)
+    await bench.add(when={"appears": "Closed"})
+    await bench.check("<p>Open on Monday</p>")
+    row = await bench.check("<p>Closed on Monday</p>")
+    assert (row.verdict, await bench.events()) == ("changed", ["word.found"])
