@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pagebell_core.alerting.audience import Audience
 from pagebell_core.alerting.holds import may_hold
 from pagebell_core.clock import Clock
+from pagebell_core.erasing import note_leftovers
 from pagebell_core.errors import InvalidInputError, UnavailableError, describe
 from pagebell_core.ids import id_text
 from pagebell_core.logs import log
@@ -226,6 +227,8 @@ class Saver:
     async def _write(self, commits: Sequence[_Commit]) -> dict[str, TaskState]:
         await self._store.blobs.put([blob for commit in commits for blob in commit.blobs], self.clock())
         saved = await self._store.states.save([commit.state for commit in commits])
+        lost = [commit.state.key for commit in commits if commit.blobs and commit.state.key not in saved]
+        await note_leftovers(self._store, lost, self.clock())
         for commit in commits:
             if commit.state.key in saved:
                 _log_rows(commit.state)
