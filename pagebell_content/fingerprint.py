@@ -1,9 +1,11 @@
 """Recognise a page whose bytes are new and whose text is not, without parsing it.
 
-A gap is the inside of a comment, a script or an attribute's value that the text does not depend on. That is
-proved once, by parsing the page with a marker in each gap and finding every marker where no reader looks. A
-fingerprint says where the gaps are, and has the hash of all the rest. No gap can hold its own end, so every
-page that differs only in its gaps gives the same tree around them, and the same text.
+A gap is the inside of a comment, script, style sheet or attribute value that the text does not depend on.
+That is proved once, by parsing the page with a marker in each gap and finding every marker where no reader
+looks. A fingerprint says where the gaps are, and has the hash of all the rest. No gap can hold its own end,
+so every page that differs only in its gaps gives the same tree around them, and the same text.
+
+A reader that starts to look at one of these places needs a rule here, and a trap in this module's tests.
 """
 
 import re
@@ -37,22 +39,26 @@ _SCRIPT = (
     rb"(?=\s*+(?!</(?i:script))[!-~])"
     rb"[^<]*+(?:<(?!!--|/(?i:script))[^<]*+|(?!))*+(?:<(?!/?(?i:script))[^<]*+|(?!))*+"
 )
-_NOSCRIPT = rb"(?=\s*+(?!</(?i:noscript))[!-~])[^<]*+(?:<(?!/(?i:noscript))[^<]*+|(?!))*+"
-_KINDS = tuple(
-    re.compile(each).match for each in (rb'[^"]*+', _COMMENT, _SCRIPT, _NOSCRIPT, rb"[^']*+", rb"[0-9a-f]++")
+_NOSCRIPT, _STYLE = (
+    rb"(?=\s*+(?!</(?i:TAG))[!-~])[^<]*+(?:<(?!/(?i:TAG))[^<]*+|(?!))*+".replace(b"TAG", tag)
+    for tag in (b"noscript", b"style")
 )
-"""What a gap of each kind may hold. Kinds 1 to 3 are the groups of `_RAW_TEXT`, and the others are values."""
-_DOUBLE_QUOTED, _COMMENTED, _SINGLE_QUOTED, _MASKED_MAIL = 0, 1, 4, 5
+_RAW_PATTERNS = _COMMENT, _SCRIPT, _NOSCRIPT, _STYLE
 _RAW_TEXT = re.compile(
-    rb"<(?:!--(%s)|script(?:\s[^<>]*+)?>(%s)|noscript>(%s))" % (_COMMENT, _SCRIPT, _NOSCRIPT)
+    rb"<(?:!--(%s)|script(?:\s[^<>]*+)?>(%s)|noscript>(%s)|style(?:\s[^<>]*+)?>(%s))" % _RAW_PATTERNS
 )
+_KINDS = [re.compile(each).match for each in (rb'[^"]*+', *_RAW_PATTERNS, rb"[^']*+", rb"[0-9a-f]++")]
+"""What a gap of each kind may hold. Kinds 1 to 4 are the groups of `_RAW_TEXT`, and the others are values."""
+_DOUBLE_QUOTED, _COMMENTED, _SHEET, _SINGLE_QUOTED, _MASKED_MAIL = 0, 1, 4, 5, 6
+_STRIKING = b"line-through"
+"""The text depends on a style sheet only if it has this word."""
 _VALUE_WITH_DIGIT = re.compile(
     # A link without a query or a fragment seldom holds a token, and pages have hundreds of them.
     rb"""=(?<!class=)(?<!style=)(?<!width=)(?<!eight=)(?!(?<=href=)["'][^"'?#;]*+["'])"""
     rb"""(?:"[^"\d]*+\d[^"]*+"|'[^'\d]*+\d[^']*+')"""
 )
 _UNREAD_NAME = re.compile(
-    rb"action|content|for|href|id|integrity|nonce|src|srcset|value|on[a-z]+|data-(?!pagebell)[a-z\d_-]+"
+    rb"action|content|for|href|id|integrity|name|nonce|src|srcset|value|on[a-z]+|data-(?!pagebell)[a-z\d_-]+"
     rb"|aria-(?:controls|describedby|labelledby)"
 )
 """The attributes whose values the readers look at only where `_names_read` and `_unread` say."""
@@ -125,9 +131,10 @@ def _digest(page: Page, options: ExtractOptions, text_hash: str, numbers: list[i
     for number in numbers:
         start = position + (number >> 3)
         kept.append(markup[position:start])
-        if (gap := _KINDS[number & 7](markup, start)) is None:
+        gap = _KINDS[kind := number & 7](markup, start)
+        if gap is None or (kind == _SHEET and _STRIKING in gap[0]):
             return None
-        if number & 7 == _MASKED_MAIL:  # The mask is new at each request, and the text has the address.
+        if kind == _MASKED_MAIL:  # The mask is new at each request, and the text has the address.
             kept.append(msgspec.msgpack.encode(unmask_mail(gap[0].decode())))
         position = gap.end()
     return xxhash.xxh3_128_digest(b"".join([*kept, markup[position:]]))
@@ -151,7 +158,7 @@ def _candidates(markup: bytes, names_read: set[str]) -> Iterator[tuple[int, tupl
                 yield sign + 2, (value.end() - 1, kind, name)
             elif (mask := _KINDS[_MASKED_MAIL](markup, sign + 2)) and mask.end() == value.end() - 1:
                 yield sign + 2, (mask.end(), _MASKED_MAIL, name)
-        if raw:
+        if raw and not (raw.lastindex == _SHEET and _STRIKING in raw[_SHEET]):
             yield start, (end, raw.lastindex or 0, "")
         position = end
 
@@ -200,7 +207,7 @@ def _well_placed(page: HtmlPage, gaps: _Gaps) -> _Gaps:
     has_comments = any(kind == _COMMENTED for _, kind, _ in gaps.values())
     nodes = (page.root.parent or page.root).traverse() if has_comments else ()
     texts = [(node.html or "")[len("<!--") : -len("-->")] for node in nodes if node.is_comment_node]
-    texts += (node.text() for node in page.tree.css("script, noscript"))
+    texts += (node.text() for node in page.tree.css("script, noscript, style"))
     raw = {int(marker[1]) for marker in map(_RAW_MARKER.fullmatch, texts) if marker}
     return {start: gap for start, gap in gaps.items() if start in (values if gap[2] else raw)}
 
@@ -210,7 +217,7 @@ def _unread(page: HtmlPage, request: ReadRequest, gaps: _Gaps) -> _Gaps:
     found = [page.find(selector) for selector in request.selectors]
     picked = {pick.node.tag for picks in found for pick in picks if pick.node}
     # The test for a challenge reads the scripts, ids and addresses of a short page.
-    if page.is_short or not page.tree.body or picked & {"script", "noscript", "meta", "input"}:
+    if page.is_short or not page.tree.body or picked & {"script", "noscript", "style", "meta", "input"}:
         return {}
     nodes = page.tree.css("base, progress, meter, input:not([type=hidden]), [hidden]")
     read = [str(node.attributes) for node in nodes]

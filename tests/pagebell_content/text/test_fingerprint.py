@@ -19,6 +19,7 @@ NOISE = [
     '<form action="/send?@"><input type="hidden" name="csrf" value="@"></form>',
     '<div id="@" data-request="@"><a href="/next?@">Next</a> <img alt="Logo" src="/logo.png?@"></div>',
     "<link href='/style.css?v=@'><h3 aria-controls='@'>More</h3>",
+    '<style nonce="@">.build-@ { color: red }</style>',
     '<noscript><img src="/count?@"></noscript>',
 ]
 TRAPS = [
@@ -40,6 +41,8 @@ TRAPS = [
     '<div class="pick" data-state="@">State</div><div class="pick"><img src="@"><base href="/@/?"></div>',
     '<script type="application/json">@</script><meta class="own" content="@">',
     '<template><a href="@">@</a></template><select><noscript>@</noscript></select><title><!--@--></title>',
+    '<style>@</style><span title="Label"><style>@</style></span><svg><style>@</style></svg>',
+    '<style class="own">@</style><input name="@" value="7">',
     '<p title="@" class="@" style="@" role="@">@</p>',
 ]
 VALUES = [
@@ -47,7 +50,7 @@ VALUES = [
     *["addy_text1 = 'c';", "addy_text1 = 'd';", "2", "line-through", "é", "\0", "&quot;", "<p>New"],
     *['"', '" hidden="', "'", ">", "->", "-->New", "--!>New", "-", "--", "<!--", "<!--<script>", "<script>"],
     *["</script>New", "</SCRIPT\n>New", "</scr", "</noscript>New", "</textarea>", "</title>", "<![CDATA["],
-    "window._cf_chl_opt = 1",
+    *["window._cf_chl_opt = 1", "p { text-decoration: line-through }", "</style>New"],
 ]
 TASKS = [
     ExtractOptions(),
@@ -56,7 +59,8 @@ TASKS = [
     ExtractOptions(selector=".pick", allow_missing=True),
     ExtractOptions(selector="#panel, [DATA-STATE=sold]", allow_missing=True),
     ExtractOptions(selector="html", remove=('[href^="#"]', "[data-st\\61te=sold]")),
-    ExtractOptions(selector="script, .own", allow_missing=True),
+    ExtractOptions(selector="script", allow_missing=True),
+    ExtractOptions(selector=".own", allow_missing=True),
     ExtractOptions(selector="script:contains(token) + *", allow_missing=True),
     ExtractOptions(selector="$..*", allow_missing=True),
     ExtractOptions(selector="//comment() | //@data-state", allow_missing=True),
