@@ -93,3 +93,19 @@ async def test_a_task_whose_versions_are_damaged_is_still_checked_and_alerts(ben
     assert verdicts == ["unchanged", "changed", "changed"] and len(await bench.alerts()) == 4
     change = await find_change(bench.context, KEY)
     assert [change.previous, change.current] == TEXTS[3:5]
+
+
+async def test_a_change_that_is_stored_just_after_its_task_was_removed_goes_too(bench, monkeypatch):
+    await check_all(bench, TEXTS[:1])
+    put, check = bench.store.blobs.put, await bench.next_check()
+
+    async def put_after_removal(blobs, now):
+        if blobs:
+            await remove_task(bench.context, KEY)
+        await put(blobs, now)
+
+    monkeypatch.setattr(bench.store.blobs, "put", put_after_removal)
+    await bench.answer(check, page(TEXTS[1]))
+    assert await streamed(bench.store.blobs, KEY)
+    await prune_after(bench, DAY)
+    assert await streamed(bench.store.blobs, KEY) == [] and await bench.store.states.load([KEY]) == {}
