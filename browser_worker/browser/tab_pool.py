@@ -30,7 +30,7 @@ MAX_USES = 50
 NEW_TAB_SHARE = 0.5
 """Past this share of the browser's memory, only the tabs that are in demand are kept."""
 MAX_SHARE = 0.75
-"""Past this share, none is."""
+"""Past this share, none is, and those that wait are closed one by one."""
 
 _BLANK = "about:blank"
 # Nothing but the tab itself can reach these. The blank page has the origin of the page that opened it.
@@ -242,8 +242,7 @@ class TabPool:
     async def _sweep(self) -> None:
         while self._idle:
             await asyncio.sleep(WATCH_SECONDS)
-            while self._idle and (
-                self._idle[0].idle_since < time.monotonic() - IDLE_SECONDS
-                or self._chromium.memory_share >= MAX_SHARE
-            ):
+            if self._idle and self._chromium.memory_share >= MAX_SHARE:
+                await self._idle.pop(0).closing.aclose()
+            while self._idle and self._idle[0].idle_since < time.monotonic() - IDLE_SECONDS:
                 await self._idle.pop(0).closing.aclose()
