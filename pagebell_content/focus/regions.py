@@ -103,7 +103,8 @@ class FurnitureFinder:
     def _judge(self, element: Element, in_content: bool) -> tuple[Region | None, bool]:
         """Return the kind of furniture that the element is, and whether its children lie in content."""
         if element not in self._judged:
-            give_up_if_late()
+            if len(self._judged) % 100 == 99:
+                give_up_if_late()
             candidate = _Candidate(self._page, element, in_content)
             region = candidate.region(self._end_of_footer)
             self._judged[element] = region, in_content or (not region and candidate.holds_content())
