@@ -35,8 +35,11 @@
   };
   const send = (...parts) => {
     const text = parts.filter((part) => typeof part === "string").join(" ");
-    const isSent = (value) => text.includes(/^\d{13}$/.test(value) ? value.slice(0, 10) : value);
-    for (const each of report.values) each.sent ||= /^[\d.]{10,}$/.test(each.value) && isSent(each.value);
+    // Each number accounts for one read, since another in the same moment may be for the text.
+    for (const number of text.match(/0\.\d{8,}|\d{10,}/g)?.slice(0, MAX_NOTES) ?? []) {
+      const source = report.values.findLast(({ value }) => number === value || number === value.slice(0, -3));
+      if (source) source.sent = true;
+    }
   };
 
   // A field of the calendar holds until a known time. Any other look at the present counts as a read.
@@ -89,6 +92,8 @@
   let cookies = "";
   watch(Document.prototype, "cookie", (_, [cookie]) => (read("", false), written.add(nameOf(cookie))), "set");
   watch(Document.prototype, "cookie", (_, __, all) => (headers.add("set-cookie"), (cookies = all)), "get");
+  for (const name of ["get", "getAll"]) watch(window.CookieStore?.prototype, name, () => document.cookie);
+  watch(window.CookieStore?.prototype, "set", () => read("", false));
 
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     watch(window, name, () => (report.channel = true));

@@ -5,6 +5,7 @@ library is judged by the text and by the dates at hand.
 """
 
 import re
+import time
 from collections.abc import Iterable, Sequence
 
 from browser_worker.page_reads import FrameReads
@@ -34,7 +35,8 @@ def lifetime_of(rendering: Rendering, reads: Sequence[FrameReads]) -> int:
             for each in rendering.resources
             if each.body and (each.kind != "script" or len(each.body) < LIBRARY_BYTES)
         ]
-        if _has_computed_figures(rendering.text, data):
+        year = b"%d" % time.gmtime(reads[0].began / SECOND).tm_year
+        if _has_computed_figures(rendering.text, [year, *data]):
             return 0
         ahead = (int(found) * SECOND - reads[0].began for body in data for found in _EPOCH.findall(body))
         ends += [max(each, 0) for each in ahead if each > -SECOND]

@@ -13,6 +13,7 @@ from browser_worker.http.validators import FULL_FETCH_EVERY
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import StatusError
+from browser_worker.page_reads import FrameReads
 from browser_worker.recheck import tokens
 from browser_worker.recheck.answers import digest_of, document_content
 from browser_worker.recheck.lifetime import lifetime_of
@@ -145,11 +146,11 @@ class Rechecker:
         kept = [each for each in chosen if each.key not in ignored]
         if ignored and (log := await asyncio.to_thread(recorder.record, kept, asides)) is None:
             return None
-        scripts = scripts_of(served.body) if document.tokens else b""
-        is_doubtful = any(frame.values for frame in reads) or any(each in scripts for each in document.tokens)
         opened_at = self._clock() - max(system_clock() - round(reads[0].began), 0)
         log = replace(log, token_marks=marks, ignored=tuple(sorted(ignored)), expires=opened_at + lifetime)
-        return log, is_doubtful or bool(ignored) or any(each.problem for each in rendering.resources)
+        # Data that has supplied no word may have come too late for the text.
+        is_unused = not suppliers and any(each.kind == "data" for each in chosen)
+        return log, is_unused or bool(ignored) or _has_other_inputs(rendering, reads, document)
 
     def _differs_each_time(self, logged: LoggedRequest) -> bool:
         """Tell whether a script has just loaded twice, and was new both times."""
@@ -180,6 +181,16 @@ class Rechecker:
             async with self._repeater.limit(SECOND_LOOK_SECONDS):
                 return await self._repeater.load_document(agent, read)
         return None
+
+
+def _has_other_inputs(
+    rendering: Rendering, reads: Sequence[FrameReads], document: tokens.SplitDocument
+) -> bool:
+    """Tell whether scripts have met the clock, chance, a failed request or one of the document's tokens."""
+    if any(frame.values for frame in reads) or any(each.problem for each in rendering.resources):
+        return True
+    scripts = scripts_of(rendering.document) if document.tokens else b""
+    return any(each in scripts for each in document.tokens)
 
 
 def _templates(log: RequestLog) -> set[tuple[str, ...]]:

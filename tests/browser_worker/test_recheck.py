@@ -158,14 +158,14 @@ async def test_a_document_with_tokens_profits_and_still_shows_its_changes(watch,
         token = secrets.token_hex
         return lambda _: Response(
             f"<!-- {time.time()} --><meta name=csrf content={token()}><i hidden id=i title={word}></i>"
-            f"<p id=p></p><script nonce='{token(9)}'>{showing(value='data.text + i.title')}</script>"
+            f"<p id=p></p><script nonce='{token(9)}'>{showing(value='[data.text, i.title]')}</script>"
         )
 
     site.handle("/", page("10000000"))
     task = watch()
     assert await task.engines(3) == "Bhh"
     site.handle("/", page("20000000"))
-    assert await task.reads("one20000000")
+    assert await task.reads("one,20000000")
     assert await task.engines(1) == "h"
 
 
@@ -200,8 +200,9 @@ async def test_a_token_that_expires_is_taken_from_each_document_and_never_stored
     assert not any(each in task.stored for each in tokens + sessions)
 
 
-async def test_a_cookie_that_the_page_reads_is_part_of_the_document(watch, site):
-    page = scripted(showing(value="document.cookie"))
+@pytest.mark.parametrize("read", ["document.cookie", "'price=' + (await cookieStore.get('price')).value"])
+async def test_a_cookie_that_the_page_reads_is_part_of_the_document(watch, site, read):
+    page = scripted(f"(async () => p.textContent = {read})()")
     site.serve("/", page, headers={"Set-Cookie": "price=5"})
     task = watch()
     assert await task.engines(2) == "Bh"
@@ -259,6 +260,7 @@ async def test_a_cache_buster_is_new_each_time(watch, site, buster):
         showing(value="new Intl.DateTimeFormat('en', {year: 'numeric'}).format()"),
         showing("'/data?day=' + new Date().toISOString().slice(0, 10)"),
         "document.cookie = 'region=eu';" + showing(),
+        "const sign = Date.now() > 0 ? 'open' : 'shut';" + showing("'/data?_=' + Date.now()", "sign"),
     ],
 )
 async def test_a_page_whose_own_code_reads_the_clock_or_draws_lots_is_rendered(watch, site, script):
@@ -403,9 +405,8 @@ async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_no
 
     site.handle("/app.js", script)
     serve_script(site, "/lib.js", "1", **{"Cache-Control": "max-age=31536000, immutable"})
-    site.serve(
-        "/", f"<script src=/app.js></script><script src=/lib.js></script>{scripted(showing(value='v'))}"
-    )
+    scripts = "<script src=/app.js></script><script src=/lib.js></script>"
+    site.serve("/", scripts + scripted(showing(value="[data.text, v]")))
     task = watch()
     assert await task.engines(3) == "Bhh"
     assert (site.requests("/app.js")[-1].headers["if-none-match"], len(site.requests("/lib.js"))) == (
@@ -413,7 +414,7 @@ async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_no
         1,
     )
     version[0] = "2"
-    assert await task.reads("2")
+    assert await task.reads("one,2")
 
 
 async def test_a_server_that_keeps_its_etag_through_a_change_is_not_believed_again(watch, site):
