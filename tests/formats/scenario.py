@@ -10,6 +10,7 @@ from pagebell.operations.accounts.users import add_account
 from pagebell.operations.alerts.channels import put_channel
 from pagebell.operations.settings.editing import change_settings
 from pagebell.operations.tasks.editing import remove_task
+from pagebell_content.hashing import sha256
 from pagebell_core.clock import HOUR
 from pagebell_core.ids import Oid, id_of, id_text
 from pagebell_core.records.bookkeeping import ApplyManifest
@@ -17,7 +18,6 @@ from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.task.documents import TaskDocument
 from pagebell_core.task.filter_set import FilterSet
-from pagebell_content.hashing import sha256
 from tests.result_saver.test_site_rounds import ROOT, SiteBench
 from tests.support.bench import HOOK, NOT_FOUND
 

@@ -21,12 +21,12 @@ from pagebell_core.bus.port import BusMessage
 from pagebell_core.bus.topics import DEAD, HEARTBEATS, RESULTS, check_topic
 from pagebell_core.clock import SECOND, system_clock
 from pagebell_core.ids import id_text
+from pagebell_core.page_keys import page_key
 from pagebell_core.records.check import Check, Result
 from pagebell_core.records.dead_letter import Rejection
 from pagebell_core.records.heartbeat import Heartbeat
-from pagebell_core.page_keys import page_key
-from pagebell_core.store.blob_loading import load_text
 from pagebell_core.settings import Settings
+from pagebell_core.store.blob_loading import load_text
 from pagebell_core.store.mongo import open_mongo
 from pagebell_core.store.mongo import schema as mongo_schema
 from pagebell_core.store.sqlite import open_sqlite
@@ -35,7 +35,17 @@ from scheduler.heartbeats import HeartbeatRegistry
 from scheduler.reaper import Reaper
 from tests.formats import dumps
 from tests.formats.freeze import freeze
-from tests.formats.scenario import EDITIONS, EMAIL, MAILED, PASSWORD, SITE, SITE_PAGES, answer, long_text, next_checks
+from tests.formats.scenario import (
+    EDITIONS,
+    EMAIL,
+    MAILED,
+    PASSWORD,
+    SITE,
+    SITE_PAGES,
+    answer,
+    long_text,
+    next_checks,
+)
 from tests.pagebell.files.moving import archive_of, everything, leaves, leaves_of, restore
 from tests.support.bench import Bench, working
 from tests.support.mail import MailServer
