@@ -2,8 +2,11 @@
 
 import re
 
-from pagebell_content.substitutes.profile import MAX_SHARE_KEPT, MAX_TEXT, word_pairs
+from pagebell_content.substitutes.profile import MAX_TEXT, word_pairs
 
+MAX_SHARE_KEPT = 0.35
+"""A page that still has more of the baseline's content is the same page. Twice as much may be left of one
+that has lost its title and its heading too."""
 MIN_SELECTION = 1000
 """A shorter selection may be a part of the site's frame, which a substitute has too."""
 MAX_LINES = 200

@@ -14,15 +14,9 @@ from pagebell_content.errors import CheckError
 from pagebell_content.formats.challenge import CAPTCHA, OWN_CONTENT
 from pagebell_content.lazy_regex import lazy_regex
 from pagebell_content.page import Page
+from pagebell_content.substitutes.edits import MAX_SHARE_KEPT
 from pagebell_content.substitutes.json import error_text, is_status_field
-from pagebell_content.substitutes.profile import (
-    MAX_SHARE_KEPT,
-    Address,
-    PageProfile,
-    says_nothing_else,
-    share_kept,
-    words_of,
-)
+from pagebell_content.substitutes.profile import Address, PageProfile, says_nothing_else, share_kept, words_of
 from pagebell_content.substitutes.vocabulary import (
     ABOUT_THE_SITE,
     BACK_SOON,

@@ -24,9 +24,6 @@ from pagebell_content.substitutes.vocabulary import (
     Kind,
 )
 
-MAX_SHARE_KEPT = 0.35
-"""A page that still has more of the baseline's content is the same page. Twice as much may be left of one
-that has lost its title and its heading too."""
 MAX_TEXT = 200_000
 """So many characters of a page are compared."""
 
