@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pkgutil import resolve_name
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.main import get_command
@@ -206,6 +206,8 @@ def _fail(message: str) -> int:
 def main() -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for them reads every installed package.
+    # httpx does without its command line, which would load Rich, Click and Pygments at the first alert.
+    sys.modules.setdefault("httpx._main", cast(Any, None))
     code = run(sys.argv[1:])
     gc.freeze()  # Otherwise the interpreter walks all objects several times on its way out.
     sys.exit(code)

@@ -14,7 +14,6 @@ from contextlib import aclosing
 from urllib.parse import parse_qsl
 
 import msgspec
-from cryptography.fernet import Fernet
 from fastapi import Request, Response
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -71,6 +70,8 @@ class SubmissionLog:
 
     def __init__(self, context: Context, form: PostedForm) -> None:
         digest = hashlib.sha512(msgspec.json.encode([form.address, form.fields])).digest()
+        from cryptography.fernet import Fernet  # It takes 7 MB, which merely viewing pages need not.
+
         self._id, self._cipher = digest[:32].hex(), Fernet(urlsafe_b64encode(digest[32:]))
         self._table, self._clock = context.store.submissions, context.clock
 
