@@ -96,6 +96,8 @@ class PooledTab:
             page.on(event, lambda _: None)
         page.on("framenavigated", self._on_navigation)
         page.on("response", self._on_response)
+        # A busy worker runs on for a moment after its page has gone.
+        page.on("worker", lambda _: setattr(self, "reusable", False))
         page.on("crash", self._on_end)
         page.context.on("page", self._on_end)
 
@@ -124,14 +126,16 @@ class PooledTab:
         """Return the processor time that the page's renderer has used for this check."""
         metrics = (await self.session.send("Performance.getMetrics"))["metrics"]
         total = sum(each["value"] for each in metrics if each["name"] == "ProcessTime")
-        return float(total) - self._earlier_cpu_seconds
+        # A page may have moved the tab to a new process.
+        return float(total - self._earlier_cpu_seconds if total >= self._earlier_cpu_seconds else total)
 
     async def begin_check(self, request: TabRequest) -> bool:
         """Prepare a wiped tab for its next check. Returns False if it has died or frozen meanwhile."""
         self.reusable = False
         with contextlib.suppress(Exception):
             async with asyncio.timeout(WIPE_SECONDS):
-                self._earlier_cpu_seconds += await self.cpu_seconds()
+                self._earlier_cpu_seconds = 0
+                self._earlier_cpu_seconds = await self.cpu_seconds()
             self.proxy.assign(request.access, request.outgoing.proxy)
             self.reusable = True
         return self.reusable

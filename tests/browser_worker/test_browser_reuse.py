@@ -160,11 +160,12 @@ async def test_another_site_gets_a_tab_of_its_own(browser, site, public_site, op
     [
         ("document.body.appendChild(document.createElement('iframe')).src = OTHER", {}),
         ("open(OTHER)", {}),
+        ("new Worker('/worker')", {}),
         ("new SharedWorker('/worker', {extendedLifetime: true})", {}),
         ("x = new XMLHttpRequest(); x.open('GET', '/worker', true, 'ann', 'pw'); x.send()", {}),
         ("", {"Accept-CH": "Sec-CH-DPR"}),
     ],
-    ids=["frame", "popup", "worker", "password", "hints"],
+    ids=["frame", "popup", "worker", "shared worker", "password", "hints"],
 )
 async def test_a_tab_that_cannot_be_wiped_is_closed(browser, site, public_site, opened, script, headers):
     public_site.serve("/", "<script>sessionStorage.a = 1</script>")
@@ -249,3 +250,12 @@ async def test_a_tab_is_closed_at_each_limit(browser, site, opened, monkeypatch,
     site.serve("/", "<p>Text")
     await browser.text(site.url())
     await eventually(opened[0].page.is_closed)
+
+
+async def test_a_waiting_tab_does_not_keep_a_replaced_browser_alive(browser_path, site, opened):
+    site.serve("/", "<p>Text")
+    async with open_browser(browser_path, max_memory=1) as browser:
+        await browser.text(site.url())
+        first = opened[0].page.context.browser
+        await eventually(lambda: not first.is_connected())
+        assert await browser.text(site.url()) == "Text"
