@@ -171,7 +171,7 @@ def _pace_mail(controls):
     """The audit follows each change to a mail of its own. A trial of bursts only shortens their waits."""
     bursts = import_module("notifier.bursts")
     if (controls.folder / "combine").exists():
-        bursts.SPACINGS[bursts.CHANGE] = bursts.(waits=(2000,), quiet=4000)
+        bursts.SPACINGS[bursts.CHANGE] = bursts.BurstSchedule(waits=(2000,), quiet=4000)
     else:
         bursts.SINGLES = 10**9
 
