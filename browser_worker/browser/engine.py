@@ -23,7 +23,7 @@ from browser_worker.browser.screenshot import take_screenshot
 from browser_worker.browser.snapshot import SETTLE_SECONDS, watched_text
 from browser_worker.browser.steps import run_steps, with_secrets
 from browser_worker.browser.tab import PROBE, BrowserTab
-from browser_worker.browser.tab_pool import TabPool, TabRequest
+from browser_worker.browser.tab_pool import TabPool, TabRequest, TabSharing
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
@@ -101,15 +101,19 @@ class BrowserEngine:
         known: KnownText | None = None,
         complete: PageCompleter | None = None,
         owner: str | None = None,
+        next_in: int | None = None,
     ) -> RenderedPage | None:
         """Render the page, or return None if the address holds no HTML. Raises CheckError.
 
         With an `owner`, the tab may be wiped and kept for that owner's next check of the site.
+        `next_in` is the time until the task's own next check, in milliseconds.
         """
+        slots = self._slots_for_site(definition)
+        sharing = TabSharing(owner, next_in, slots.locked)
         try:
-            async with self._slots_for_site(definition), self._tabs:
+            async with slots, self._tabs:
                 with self._collecting_garbage():
-                    return await self._render(definition, access, task_key, known, complete, owner)
+                    return await self._render(definition, access, task_key, known, complete, sharing)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
 
@@ -148,14 +152,14 @@ class BrowserEngine:
         task_key: str,
         known: KnownText | None,
         complete: PageCompleter | None,
-        owner: str | None,
+        sharing: TabSharing,
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
         login = definition.login and LoginFlow(
             definition.login, task_key, access, self._sessions, self._clock
         )
         state = login.session.state if login else None
-        async with self._open_tab(definition, access, state, known, owner) as tab:
+        async with self._open_tab(definition, access, state, known, sharing) as tab:
             if login:
                 await login.open_page(tab)
             elif not await _open(tab, known):
@@ -229,15 +233,14 @@ class BrowserEngine:
         access: NetworkAccess,
         state: StorageState | None,
         known: KnownText | None,
-        owner: str | None,
+        sharing: TabSharing,
     ) -> AsyncIterator[BrowserTab]:
         outgoing = PreparedRequest.of(definition, access)
         script = PROBE + WATCH_READS if may_be_rechecked(definition, known) else PROBE
         only_loads = not (definition.steps or definition.login or definition.visual)
-        request = TabRequest(access, outgoing, script, state, owner, only_loads)
-        has_backlog = self._slots_for_site(definition).locked
+        request = TabRequest(access, outgoing, script, state, sharing, only_loads)
         async with (
-            self._browsers[definition.load_images].tab(request, has_backlog) as pooled,
+            self._browsers[definition.load_images].tab(request) as pooled,
             (tab := BrowserTab(pooled, definition, outgoing, self._clock, self._settle)).attached(),
         ):
             async with tab.limit():

@@ -7,6 +7,7 @@ if everything that its page can have left is known to be gone. In any doubt it i
 import asyncio
 import contextlib
 import time
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from browser_worker.browser.chromium import WATCH_SECONDS, Chromium
 from browser_worker.browser.socks_proxy import SocksProxy
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest
+from pagebell_core.clock import SECOND
 from pagebell_core.errors import CheckError, Retry
 from pagebell_core.waiting import finish_or_cancel
 
@@ -50,6 +52,16 @@ async def browser_answers() -> AsyncIterator[None]:
         raise CheckError("browser", "the browser does not answer", Retry.SYSTEM) from None
 
 
+class TabSharing(Struct, frozen=True):
+    """Who may use a tab after a check, and how soon one of them is likely to."""
+
+    owner: str | None
+    next_in: int | None
+    """The milliseconds until the task's next check, if that is known."""
+    has_backlog: Callable[[], bool]
+    """Tells whether checks of the site fill all tabs."""
+
+
 class TabRequest(Struct, frozen=True):
     """What a check needs of its tab."""
 
@@ -58,20 +70,20 @@ class TabRequest(Struct, frozen=True):
     script: str
     """This runs in every frame before the page's own scripts."""
     state: StorageState | None
-    owner: str | None
+    sharing: TabSharing
     only_loads: bool
     """The check takes no screenshot and sends no input. A wipe would not put back the mouse or the focus."""
 
     @property
     def may_share(self) -> bool:
-        return self.only_loads and self.owner is not None
+        return self.only_loads and self.sharing.owner is not None
 
     @property
     def key(self) -> object:
         """Checks share a tab only if all of this is equal."""
         sent = self.outgoing
         settings = sent.method, sent.headers, sent.cookies, sent.proxy, sent.verify_tls, self.script
-        return self.owner, self.access.trusted, sent.url.origin(), settings
+        return self.sharing.owner, self.access.trusted, sent.url.origin(), settings
 
 
 class PooledTab:
@@ -201,20 +213,23 @@ class TabPool:
     def __init__(self, chromium: Chromium) -> None:
         self._chromium = chromium
         self._idle: list[PooledTab] = []
+        self._last_checks: OrderedDict[object, float] = OrderedDict()
         self._sweeper: asyncio.Task[None] | None = None
 
     @contextlib.asynccontextmanager
-    async def tab(self, request: TabRequest, has_backlog: Callable[[], bool]) -> AsyncIterator[PooledTab]:
-        """Provide a tab. It is closed if the check fails. `has_backlog` tells whether its site has one."""
+    async def tab(self, request: TabRequest) -> AsyncIterator[PooledTab]:
+        """Provide a tab. It is closed afterwards if the check fails, or no other is likely to want it."""
+        is_frequent = self._note_check(request)
         tab = (request.may_share and await self._take(request)) or await PooledTab.open(
             self._chromium, request
         )
         async with tab.closing:
             yield tab
             tab.uses += 1
-            share = MAX_SHARE if tab.uses > 1 or has_backlog() else NEW_TAB_SHARE
-            is_wanted = request.may_share and tab.uses < MAX_USES
-            if is_wanted and self._chromium.memory_share < share and await tab.wipe():
+            in_demand = tab.uses > 1 or request.sharing.has_backlog()
+            is_wanted = request.may_share and (in_demand or is_frequent) and tab.uses < MAX_USES
+            has_room = self._chromium.memory_share < (MAX_SHARE if in_demand else NEW_TAB_SHARE)
+            if is_wanted and has_room and await tab.wipe():
                 tab.closing = tab.closing.pop_all()
                 self._keep(tab)
 
@@ -223,6 +238,16 @@ class TabPool:
         await finish_or_cancel([self._sweeper] if self._sweeper else [], seconds=0)
         while self._idle:
             await self._idle.pop().closing.aclose()
+
+    def _note_check(self, request: TabRequest) -> bool:
+        """Tell whether the owner has had a check of the site lately, or this task is soon due again."""
+        now, site = time.monotonic(), (request.sharing.owner, request.outgoing.url.origin())
+        while self._last_checks and next(iter(self._last_checks.values())) < now - IDLE_SECONDS:
+            self._last_checks.popitem(last=False)
+        was_checked = self._last_checks.pop(site, None) is not None
+        self._last_checks[site] = now
+        next_in = request.sharing.next_in
+        return was_checked or (next_in is not None and next_in < IDLE_SECONDS * SECOND)
 
     async def _take(self, request: TabRequest) -> PooledTab | None:
         key = request.key

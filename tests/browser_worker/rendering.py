@@ -24,9 +24,12 @@ class Browser:
     def __init__(self, engine):
         self._engine = engine
 
-    async def render(self, url, access=None, task="task", owner="", **fields):
+    async def render(self, url, access=None, task="task", owner="", next_in=0, **fields):
+        """By default the task is due again at once, so that its tab is kept."""
         definition = definition_of(url, **fields)
-        return await self._engine.fetch(definition, access or NetworkAccess(), task, owner=owner)
+        return await self._engine.fetch(
+            definition, access or NetworkAccess(), task, owner=owner, next_in=next_in
+        )
 
     async def text(self, url, selector=None, **fields):
         rendered = await self.render(url, cssSelector=selector, **fields)

@@ -148,6 +148,14 @@ async def test_a_check_that_differs_gets_a_tab_of_its_own(browser, public_site, 
     assert [tab.uses for tab in opened] == [2, 1]
 
 
+@pytest.mark.parametrize("next_in", [None, 3_600_000])
+async def test_no_tab_waits_until_a_site_proves_to_be_checked_often(browser, site, opened, next_in):
+    site.serve("/", "<p>Text")
+    for _ in range(3):
+        await browser.render(site.url(), next_in=next_in)
+    assert [(tab.uses, tab.page.is_closed()) for tab in opened] == [(1, True), (2, False)]
+
+
 async def test_another_site_gets_a_tab_of_its_own(browser, site, public_site, opened):
     for each in (site, public_site, site):
         each.serve("/", "<p>Text")
@@ -244,7 +252,9 @@ async def test_a_tab_that_crashes_while_it_waits_fails_no_check(browser, site, o
     assert await browser.text(site.url()) == "Text"
 
 
-@pytest.mark.parametrize(("limit", "value"), [("IDLE_SECONDS", 0), ("MAX_USES", 1), ("MAX_SHARE", 0)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("IDLE_SECONDS", 0.1), ("MAX_USES", 1), ("MAX_SHARE", 0), ("NEW_TAB_SHARE", 0)]
+)
 async def test_a_tab_is_closed_at_each_limit(browser, site, opened, monkeypatch, limit, value):
     monkeypatch.setattr(tab_pool, limit, value)
     site.serve("/", "<p>Text")
