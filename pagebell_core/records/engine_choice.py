@@ -13,12 +13,13 @@ PAIRS_NEEDED = 3
 VERIFY_EVERY = DAY
 DEFAULT_RENDER_COST = 300
 
+_SPARED = "it is spared where HTTP shows that nothing has changed"
 _REASONS: dict[EngineComparison, str] = {
     "static": "http, because nothing on the page needs a browser",
     "same": f"http, because {PAIRS_NEEDED} or more renders in a row gave the same text; "
     "it is verified daily, in spare time and when its scripts change",
-    "different": "browser, because the page reads differently without one",
-    "fetches": "browser, because the page loads its data by script",
+    "different": f"browser, because the page reads differently without one; {_SPARED}",
+    "fetches": f"browser, because the page loads its data by script; {_SPARED}",
     "unverified": "http, because no worker has a browser; text that scripts write is missed",
 }
 

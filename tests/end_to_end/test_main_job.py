@@ -80,7 +80,11 @@ def change_the_page_and_expect_one_of_each(pagebell, site, mail):
     rows = pagebell.history(1)
     assert [row["verdict"] for row in rows if row["verdict"] != "unchanged"] == ["baseline", "changed"]
     assert rows[0]["textHash"] == hashlib.sha256(b"Jobs\nNo openings").hexdigest()
-    assert all(row["beginTime"] % 3000 == 0 and row["engine"] == "browser" for row in rows[1:])
+    assert all(row["beginTime"] % 3000 == 0 for row in rows[1:])
+    assert {(row["verdict"], row["engine"]) for row in rows[1:]} >= {
+        ("changed", "browser"),
+        ("unchanged", "http"),
+    }
 
 
 def test_four_roles_on_mongodb_and_rabbitmq(tmp_path, mongo_url, broker_url, prefix, site, mail):
