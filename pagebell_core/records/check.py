@@ -203,6 +203,8 @@ class Check(Record, frozen=True, kw_only=True):
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     owner: str | None = None
     """The key of the task's owner, or "" if it has none. Checks that name no owner never share a tab."""
+    next_in: int | None = None
+    """The milliseconds from `ready_at` to the next check. The browser keeps a tab only for a near one."""
     site_rate: float = 0
     """How many checks a second the page's site may get; 0 means no limit."""
     scope: SiteScope | None = None
