@@ -122,6 +122,7 @@ def dispatch(
         ending=_expected_ending(task, state),
         spare_render=spare,
         owner=task.user_key or "",
+        next_in=None if pending.manual or state.next_time is None else state.next_time - pending.ready_at,
         trusted=task.user_key not in context.restricted,
         site_rate=context.settings.rate_for(site_of(task.page_url)),
         scope=_scope(task, state),
