@@ -203,7 +203,7 @@ class CheckRun:
             definition = replace(definition, items=self.check.main_list.selector)
         key = self.check.ticket.task_key
         rendered = await browser.fetch(
-            definition, self._access, key, self.check.known, complete, self.check.owner
+            definition, self._access, key, self.check.known, complete, self.check.owner, self.check.next_in
         )
         if rendered is None:
             self.engine = "http"
