@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from notifier.bursts import kind_of
 from notifier.delivery import AlertDelivery, DeliveryOutcome
-from notifier.members import mail_payer, within_mail_quota, without_removed_owners
+from notifier.members import beyond_mail_quota, mail_payer, without_removed_owners
 from notifier.model.gatekeeper import pass_gates, postponed
 from notifier.planning import AlertBatch, TargetPlan, TargetPlanner
 from notifier.target_upkeep import TargetUpkeep, blank_status
@@ -154,8 +154,7 @@ class AlertDispatcher:
         # Only the notifier that writes a status sends the probe or the burst that the write accounts for.
         won = await self._store.targets.save(changed, durable=False) if changed else {}
         lost = {status.id for status in changed} - won.keys()
-        quota = mail_quota(self._store, self._settings)
-        plans = [await within_mail_quota(quota, plan, now) for plan in plans if plan.status.id not in lost]
+        plans = [plan for plan in plans if plan.status.id not in lost]
         return await self._carry_out(plans, now) or bool(lost) or len(due) < len(found)
 
     def _not_in_flight(self, entries: list[OutboxEntry]) -> list[OutboxEntry]:
@@ -209,9 +208,8 @@ class AlertDispatcher:
         saved = await self._outbox.save([*leased.values(), *changes])
         probing = (entry.alert.id for batch in batches if batch.probe for entry in batch.entries)
         saved |= await self._reclaim([leased[name] for name in probing if name not in saved], now)
-        released = [entry for batch in batches for entry in self._start(batch, saved)]
-        if released:
-            await self._outbox.save([replace(entry, claimed=False, due_at=now) for entry in released])
+        if released := [entry for batch in batches for entry in await self._start(batch, saved, now)]:
+            await self._outbox.save(released)
         await self._wake_successors([entry for entry in saved.values() if entry.status != "waiting"], now)
         return bool(saved)
 
@@ -234,20 +232,23 @@ class AlertDispatcher:
     def _leased(self, entry: OutboxEntry, now: int) -> OutboxEntry:
         return replace(entry, claimed=True, due_at=now + self._lease)
 
-    def _start(self, batch: AlertBatch, saved: dict[str, OutboxEntry]) -> list[OutboxEntry]:
-        """Send the alerts whose claim was won. Returns those that are behind one whose claim was lost."""
+    async def _start(self, batch: AlertBatch, saved: dict[str, OutboxEntry], now: int) -> list[OutboxEntry]:
+        """Send the alerts whose claim was won. Returns those that wait behind a lost claim, or for quota."""
         entries: list[OutboxEntry] = []
         behind, broken = [], set()
         for planned in batch.entries:
             if (entry := saved.get(planned.alert.id)) is None:
                 broken.add(planned.alert.thread)
             elif planned.alert.thread in broken:
-                behind.append(entry)
+                behind.append(replace(entry, claimed=False, due_at=now))
             else:
                 entries.append(entry)
-        if entries:
-            sending = asyncio.create_task(self._delivery.attempt(replace(batch, entries=entries)))
-            self._attempts.append(_RunningAttempt(entries, sending, batch.probe, self._clock()))
+        if not entries:
+            return behind
+        if waiting := await beyond_mail_quota(mail_quota(self._store, self._settings), entries, now):
+            return behind + waiting
+        sending = asyncio.create_task(self._delivery.attempt(replace(batch, entries=entries)))
+        self._attempts.append(_RunningAttempt(entries, sending, batch.probe, now))
         return behind
 
     async def record(self) -> list[OutboxEntry]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from notifier.planning import TargetPlan
 from pagebell_core.alerting.removed_owners import discarded, removed_among
 from pagebell_core.alerting.target_statuses import member_of
 from pagebell_core.quotas import HourlyQuota, next_hour
@@ -26,15 +25,13 @@ def mail_payer(alert: Alert) -> str | None:
     return member_of(alert) if alert.target.provider == EMAIL else None
 
 
-async def within_mail_quota(quota: HourlyQuota, plan: TargetPlan, now: int) -> TargetPlan:
-    """Count the plan's mails. The alerts of those beyond the quota wait for the next hour."""
-    if not (plan.batches and (member := mail_payer(plan.batches[0].entries[0].alert))):
-        return plan
-    granted = await quota.take(member, now, len(plan.batches))
-    waiting = {
-        entry.alert.id: replace(entry, claimed=False, due_at=next_hour(now), last_error=quota.notice)
-        for batch in plan.batches[granted:]
-        for entry in batch.entries
-    }
-    changes = [entry for entry in plan.changes if entry.alert.id not in waiting]
-    return TargetPlan(plan.status, plan.batches[:granted], [*changes, *waiting.values()])
+async def beyond_mail_quota(
+    quota: HourlyQuota, claimed: Sequence[OutboxEntry], now: int
+) -> list[OutboxEntry]:
+    """Count the mail of these alerts. If the quota has none left, return them as waiting for the next hour.
+
+    Only the notifier that has won the claim may count, or one mail would be counted twice.
+    """
+    if not (member := mail_payer(claimed[0].alert)) or await quota.take(member, now):
+        return []
+    return [replace(each, claimed=False, due_at=next_hour(now), last_error=quota.notice) for each in claimed]

@@ -230,6 +230,25 @@ async def test_mails_beyond_the_quota_wait_and_none_is_lost(opened, mail):
         assert (len(mail.messages), await web.store.outbox.count("sent")) == (3, 7)
 
 
+async def test_a_notifier_that_loses_the_claim_counts_no_mail(opened, mail, monkeypatch):
+    async with opened() as (web, _, ann), notifiers(web.bench, 2) as fleet:
+        await add_task(ann.context, PAGE)
+        for text in ("one", "two"):
+            await check_all(web.bench, f"<p>{text}")
+        winner, loser = fleet.dispatchers
+        carry_out = loser._carry_out
+
+        async def come_second(plans, now):
+            await winner.claim(10)
+            return await carry_out(plans, now)
+
+        monkeypatch.setattr(loser, "_carry_out", come_second)
+        await loser.claim(10)
+        await fleet.settle()
+        used = await mail_quota(web.store, web.context.settings).used([ann.user_key], web.clock())
+        assert (len(mail.messages), used) == (1, {ann.user_key: 1})
+
+
 async def test_a_mail_that_is_not_sent_uses_no_quota(store, tmp_path):
     async with open_web(store, home=tmp_path) as web, notifiers(web.bench) as fleet:
         ann = await web.as_member()
