@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
-from multidict import CIMultiDictProxy
 from w3lib.encoding import http_content_type_encoding
 from yarl import URL
 
@@ -32,7 +31,7 @@ MIN_CONDITIONAL_BYTES = 16 * 1024
 class _Answer(Struct, frozen=True):
     url: URL
     status: int
-    headers: CIMultiDictProxy[str]
+    headers: Mapping[str, str]
     body: bytes
     redirected: bool
 

@@ -12,6 +12,7 @@ NOT_BLOBS = {
     "page.visit.parked.check.definition",
     "decision_state.engine.definition",
     "decision_state.baseline.validators.body_hash",  # A body is recognised by it, and is not stored.
+    "decision_state.baseline.validators.log.requests.answer.body_hash",
     "decision_state.recent.text_hash",  # `notSeenFor` compares these hashes, and reads no text.
     "decision_state.recent.screenshot_hash",
 }
@@ -24,7 +25,7 @@ def filled(kind, path, named):
             return filled(kind.types[0], path, named)
         case inspect.VarTupleType():
             return (filled(kind.item_type, path, named),)
-        case inspect.StructType():
+        case inspect.StructType() if path.count("log") < 2:  # A log's answers could hold logs again.
             parts = {each.name: filled(each.type, (*path, each.name), named) for each in kind.fields}
             return kind.cls(**parts)
         case inspect.StrType():
