@@ -30,7 +30,8 @@ def real(run: Run) -> None:
 
 def noisy(run: Run) -> None:
     """Embedded, on generated pages whose bytes always differ."""
-    contenders = _own(run, "noisy") | _command(run, "noisy") | _urlwatch(run, "noisy")
+    contenders = _own(run, "noisy") | _command(run, "noisy") | _command(run, "noisy", TASKS)
+    contenders |= _urlwatch(run, "noisy")
     contenders[BARE] = lambda: run_bare(run.workload("noisy", TASKS))
     contenders |= _changedetection(run, "noisy")
     passes = compare(run.in_turns(contenders))
@@ -68,8 +69,9 @@ def _own(
     return {OWN: measure}
 
 
-def _command(run: Run, kind: str, **fields: object) -> dict[str, Contender]:
-    return {f"{OWN}, `check --all`": lambda: run_command(run.workload(kind, COMMAND_TASKS), **fields)}
+def _command(run: Run, kind: str, tasks: int = COMMAND_TASKS, **fields: object) -> dict[str, Contender]:
+    name = f"{OWN}, `check --all` of {tasks:,}"
+    return {name: lambda: run_command(run.workload(kind, tasks), **fields)}
 
 
 def _changedetection(run: Run, kind: str) -> dict[str, Contender]:

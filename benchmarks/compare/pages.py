@@ -24,7 +24,8 @@ _WORDS = [
     "crew",
     "ticket",
 ]
-_ACROSS = b"<script>content.innerHTML = later.innerHTML</script>"
+# A page that reads the clock is rendered at every check.
+_ACROSS = b"<script>content.innerHTML = later.innerHTML; content.dataset.at = Date.now()</script>"
 _FETCH = b'<script>fetch("/data/%d").then(r => r.json()).then(d => content.innerHTML = d.html)</script>'
 
 

@@ -3,10 +3,12 @@
 from itertools import pairwise
 from statistics import median
 
+from msgspec.structs import replace
+
 from benchmarks.compare.command import changed_tasks, check_all
 from benchmarks.compare.deployment import Deployment, deployed, task
 from benchmarks.compare.meter import BenchmarkError, Pass, cpu_seconds, megabytes, sampling, wait_until
-from benchmarks.compare.pages import body
+from benchmarks.compare.pages import HOSTS, body
 from benchmarks.compare.reaper import REAPED
 from benchmarks.compare.report import OWN, compare, figure, say
 from benchmarks.compare.run import Contender, Run
@@ -33,11 +35,11 @@ def browser(run: Run) -> None:
     """Embedded, on pages whose text a script writes, with the CPU of Playwright's driver and of Chromium."""
     path = _chromium()
 
-    def own() -> Pass:
-        work = run.workload("scripted", TASKS)
+    def own(hosts: int) -> Pass:
+        work = replace(run.workload("scripted", TASKS), hosts=hosts)
         return run_service(work, work.tasks * ALLOWED_SECONDS, prefix=REAPED, engine="browser")
 
-    contenders: dict[str, Contender] = {OWN: own}
+    contenders: dict[str, Contender] = {OWN: lambda: own(HOSTS), f"{OWN}, one site": lambda: own(1)}
     if peers := run.peers:
         contenders["webchanges"] = lambda: run_webchanges(
             run.workload("scripted", WEBCHANGES_TASKS), peers, path

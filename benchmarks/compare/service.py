@@ -41,7 +41,11 @@ def run_service(
         work.site.begin_round(0)
         due = _store_baselines(work, deployment, period, fields)
         measured = _pass(work, deployment, due, period, "notify" in fields)
-        return _verified(work, due, measured, deployment.histories(range(work.tasks)))
+        histories = deployment.histories(range(work.tasks))
+        engines = {row.engine for rows in histories.values() for row in rows}
+        if fields.get("engine") == "browser" and "http" in engines:
+            raise BenchmarkError("a rendering was spared, so the pass does not measure renderings")
+        return _verified(work, due, measured, histories)
 
 
 def _store_baselines(

@@ -29,8 +29,8 @@ class Traffic(Struct):
 class Site(Struct, frozen=True):
     port: int
 
-    def url(self, kind: str, number: int) -> str:
-        return f"http://127.0.0.{number % HOSTS + 1}:{self.port}/{kind}/{number}"
+    def url(self, kind: str, number: int, hosts: int = HOSTS) -> str:
+        return f"http://127.0.0.{number % hosts + 1}:{self.port}/{kind}/{number}"
 
     @property
     def hook(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from benchmarks.compare.meter import BenchmarkError
-from benchmarks.compare.pages import SELECTOR, changes_in
+from benchmarks.compare.pages import HOSTS, SELECTOR, changes_in
 from benchmarks.compare.site import Site
 
 
@@ -17,10 +17,11 @@ class Workload(Struct, frozen=True):
     folder: Path
     kind: str
     tasks: int
+    hosts: int = HOSTS
 
     @property
     def urls(self) -> list[str]:
-        return [self.site.url(self.kind, number) for number in range(self.tasks)]
+        return [self.site.url(self.kind, number, self.hosts) for number in range(self.tasks)]
 
     @property
     def selector(self) -> str | None:
