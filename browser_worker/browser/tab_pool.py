@@ -164,6 +164,7 @@ class PooledTab:
                 await self._leave_page()
                 if await self._clear(origin) and self._origins == {origin}:
                     self._origins.clear()
+                    await self._leave_origin()
                     return self.reusable
         return False
 
@@ -171,6 +172,13 @@ class PooledTab:
         self._is_blank.clear()
         await self.session.send("Runtime.evaluate", {"expression": f"location.replace('{_BLANK}')"})
         await self._is_blank.wait()
+
+    async def _leave_origin(self) -> None:
+        """Open a blank page of no origin, or the site's next page would find that it can go back."""
+        self._is_blank.clear()
+        await self.session.send("Page.navigate", {"url": _BLANK})
+        await self._is_blank.wait()
+        await self.session.send("Page.resetNavigationHistory")
 
     async def _clear(self, origin: str) -> bool:
         calls: list[tuple[str, dict[str, Any]]] = [
@@ -183,7 +191,6 @@ class PooledTab:
             # Turning the cache off empties the one in the renderer's memory.
             ("Network.setCacheDisabled", {"cacheDisabled": True}),
             ("Network.setCacheDisabled", {"cacheDisabled": False}),
-            ("Page.resetNavigationHistory", {}),
         ]
         workers, blank, *_ = await asyncio.gather(*(self.session.send(*call) for call in calls))
         has_worker = any(each.get("browserContextId") == self._context_id for each in workers["targetInfos"])

@@ -62,6 +62,7 @@ LOOKS_AND_LEAVES = """
       referrer: document.referrer, active: navigator.userActivation.hasBeenActive, scrollY,
       size: [innerWidth, innerHeight, outerWidth], focus: document.hasFocus(), global: window.mark,
       navigation: performance.getEntriesByType("navigation")[0].type,
+      back: [navigation.canGoBack, navigation.entries().length, navigation.activation.from],
     };
     const leave = () => {
       document.cookie = localStorage.a = sessionStorage.a = window.name = window.mark = "a=1";
