@@ -14,9 +14,10 @@ from pymongo import MongoClient
 from notifier.operator_alerts import OperatorAlerts
 from pagebell.operations.context import Actor
 from pagebell.operations.files.archive import format as archive_format
+from pagebell.operations.files.archive import restoring
 from pagebell.operations.files.archive.writing import write_archive
 from pagebell.operations.tasks.editing import remove_task
-from pagebell_core.clock import DAY, HOUR
+from pagebell_core.clock import DAY, HOUR, NEVER
 from pagebell_core.errors import ForbiddenError, InvalidInputError, UnavailableError
 from pagebell_core.ids import Oid, key_of
 from pagebell_core.records.bookkeeping import ApplyManifest
@@ -186,6 +187,33 @@ async def test_a_backup_brings_a_removed_task_back(old):
     await old.check("<p>c")
     assert await old.verdicts() == ["baseline", "changed", "changed"]
     assert [alert.position for alert in await old.alerts()] == [0, 1]
+
+
+@pytest.mark.parametrize("keeps_pages", [True, False])
+async def test_a_backup_gives_salvaged_rows_their_texts_back(old, store, keeps_pages, monkeypatch):
+    monkeypatch.setattr(restoring, "ROWS_AT_ONCE", 2)
+    pages = [f"<p>{'A long text. ' * 50}{number}" for number in range(4)]
+    await watched(old, *pages[:3], keepHtml=True, keepPages=keeps_pages)
+    await send_all(old)
+    backup = await archive_of(old)
+    await old.check(pages[3])
+    rows = await old.store.history.latest(KEY, 9)
+    await old.store.blobs.delete_except(KEY, rows[3].hashes, NEVER)
+    new = Bench(store)
+    await move(old, new)
+    assert [bool(row.text_content) for row in await store.history.latest(KEY, 9)] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+
+    await restore(new, backup)
+    new.clock.now += DAY
+    await Retention(store, new.settings, new.clock).run_once()
+
+    assert await store.history.latest(KEY, 9) == rows
+    assert await load_text(store.blobs, KEY, rows[0].text_hash) == pages[0].removeprefix("<p>")
 
 
 async def test_a_held_alert_goes_out_although_the_store_has_a_newer_state_of_its_own(old, new):

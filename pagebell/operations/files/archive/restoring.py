@@ -1,7 +1,7 @@
 """Restore an archive. This adds what the store lacks, and can be repeated from any point."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import IO, Any
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pagebell.operations.context import Context, Progress
 from pagebell.operations.files.archive.format import ArchiveReader
 from pagebell.operations.files.archive.merging import merged, restored, restoring
-from pagebell.operations.files.archive.writing import is_raised_by
+from pagebell.operations.files.archive.writing import ROWS_AT_ONCE, is_raised_by
 from pagebell_core.errors import InvalidInputError
 from pagebell_core.ids import id_text
 from pagebell_core.records.alert import UNSENT, OutboxEntry
@@ -106,7 +106,7 @@ class _Restorer:
             "deadLetter": partial(_add_missing, store.dead_letters, DeadLetter),
             "confirmations": self._confirmations,
             "blob": lambda bodies: store.blobs.put([Blob(*body) for body in bodies], self._clock()),
-            "row": lambda bodies: store.history.add([HistoryRow.from_fields(body) for body in bodies]),
+            "row": self._rows,
             "alert": self._alerts,
             "page": self._pages,
             "task": self._tasks,
@@ -152,6 +152,27 @@ class _Restorer:
         archived = {state.key: state for state in map(TaskState.from_fields, bodies)}
         keys, now = archived.keys() - await self._store.tasks.load(archived), self._clock()
         await change_states(self._store, keys, lambda own: merged(archived[own.key], own, now))
+
+    async def _rows(self, bodies: Bodies) -> None:
+        rows = [HistoryRow.from_fields(body) for body in bodies]
+        with_texts: dict[str, dict[int, HistoryRow]] = {}
+        for row in rows:
+            if row.text_content or row.outer_html:
+                with_texts.setdefault(row.task_key, {})[row.begin_time] = row
+        await self._store.history.add(rows)
+        for key in await self._store.states.load(with_texts):  # A task that is new here has no state yet.
+            await self._mend_rows(key, with_texts[key])
+
+    async def _mend_rows(self, key: str, archived: Mapping[int, HistoryRow]) -> None:
+        """Give rows back the text and markup that they lost when they were saved from a damaged store."""
+        history, time, last = self._store.history, min(archived) - 1, max(archived)
+        while time < last and (stored := await history.after(key, time, ROWS_AT_ONCE)):
+            filled = [_mended(row, archived.get(row.begin_time)) for row in stored]
+            if mended := [new for new, old in zip(filled, stored, strict=True) if new != old]:
+                # Adding a row anew also lists the blobs that it needs, and has its words indexed.
+                await history.delete(key, [row.begin_time for row in mended])
+                await history.add(mended)
+            time = stored[-1].begin_time
 
     async def _alerts(self, bodies: Bodies) -> None:
         outbox, entries = self._store.outbox, [OutboxEntry.from_fields(body) for body in bodies]
@@ -213,6 +234,13 @@ class _Restorer:
 
 async def _add_missing(table: RecordTable[Any], record: type[Any], bodies: Bodies) -> None:
     await table.save([replace(record.from_fields(body), version=0) for body in bodies])
+
+
+def _mended(own: HistoryRow, archived: HistoryRow | None) -> HistoryRow:
+    if archived is None or (archived.id, archived.text_hash) != (own.id, own.text_hash):
+        return own
+    text, markup = own.text_content or archived.text_content, own.outer_html or archived.outer_html
+    return replace(own, text_content=text, outer_html=markup)
 
 
 def _extent(marks: ReadMarks) -> tuple[str, int]:
