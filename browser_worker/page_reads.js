@@ -110,12 +110,15 @@
   watch(request, "send", (_, values) => send(...values));
   watch(Navigator.prototype, "sendBeacon", (_, values) => send(...values));
   watch(HTMLImageElement.prototype, "src", (_, values) => send(...values), "set");
-  for (const name of ["response", "responseText", "responseXML", "status"]) {
+  for (const name of ["response", "responseText", "responseXML", "responseURL", "status", "statusText"]) {
     watch(request, name, (self) => answered.add(addresses.get(self)), "get");
   }
   const header = (_, [name]) => headers.size < MAX_NOTES && headers.add(name.toLowerCase());
   watch(request, "getResponseHeader", (self, values) => (answered.add(addresses.get(self)), header(self, values)));
   for (const name of ["get", "has"]) watch(Headers.prototype, name, header);
+  const everyHeader = () => (report.takesAllHeaders = true);
+  watch(request, "getAllResponseHeaders", (self) => (answered.add(addresses.get(self)), everyHeader()));
+  for (const name of ["entries", "forEach", "values", Symbol.iterator]) watch(Headers.prototype, name, everyHeader);
 
   Object.defineProperty(window, "__pagebellReads", {
     get: () => ({

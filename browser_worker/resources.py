@@ -64,7 +64,11 @@ class Resource(Struct):
     status: int = 0
     """The status of the last answer, or 0 if none came."""
     headers: Mapping[str, str] = {}
-    redirected: bool = False
+    redirected_to: str = ""
+    """The last address, if the request was redirected."""
+    sent_at: float = 0
+    answered_at: float = 0
+    """Both are by the monotonic clock, and only tell the order of requests."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 

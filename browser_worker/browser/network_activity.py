@@ -163,13 +163,15 @@ class NetworkActivity:
                     method=(first or request).method,
                     sent_headers=first.sent_headers if first else request.headers,
                     sent_body=first.sent_body if first else request.post_data_buffer,
-                    redirected=request.redirected_from is not None,
+                    redirected_to=request.url if request.redirected_from else "",
+                    sent_at=time.monotonic(),
                 )
 
     def _answered(self, response: Response) -> None:
         request = response.request
         if resource := self._resources.get(request):
             resource.status, resource.headers = response.status, response.headers
+            resource.answered_at = time.monotonic()
             resource.form = WEB_PAGE if "html" in resource.headers.get("content-type", "") else ""
             self._responses[request] = response
             if response.status >= 400:

@@ -73,6 +73,15 @@
     const apply = (original, self, values) => (answers.add(parts.url.get.call(self)), Reflect.apply(original, self, values));
     if (name !== "constructor") Object.defineProperty(Response.prototype, name, { [key]: new Proxy(part[key], { apply }) });
   }
+  // The browser reads a WebAssembly module without any of those.
+  for (const name of window.WebAssembly ? ["compileStreaming", "instantiateStreaming"] : []) {
+    WebAssembly[name] = new Proxy(WebAssembly[name], {
+      apply(original, self, values) {
+        Promise.resolve(values[0]).then((response) => response?.url, () => {});
+        return Reflect.apply(original, self, values);
+      },
+    });
+  }
   Object.defineProperty(window, "__pagebellReadAnswers", { value: answers });
 
   // Scrolling takes time, which only a page that can notice it is worth.

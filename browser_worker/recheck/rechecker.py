@@ -15,11 +15,16 @@ from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import StatusError
 from browser_worker.page_reads import FrameReads
 from browser_worker.recheck import tokens
-from browser_worker.recheck.answers import digest_of, document_content
+from browser_worker.recheck.answers import digest_of, document_content, headers_read
 from browser_worker.recheck.lifetime import lifetime_of
 from browser_worker.recheck.recording import RequestRecorder
 from browser_worker.recheck.repeating import RequestRepeater
-from browser_worker.recheck.selection import MAX_BODY_BYTES, may_be_a_tracker, requests_to_repeat
+from browser_worker.recheck.selection import (
+    MAX_BODY_BYTES,
+    leaves_out_an_answer,
+    may_be_a_tracker,
+    requests_to_repeat,
+)
 from browser_worker.resources import Rendering, Resource, may_be_rechecked
 from pagebell_content.formats.page_scripts import scripts_of
 from pagebell_core.clock import HOUR, SECOND, Clock, system_clock
@@ -132,9 +137,9 @@ class Rechecker:
             return None
         if not (lifetime := await asyncio.to_thread(lifetime_of, rendering, reads)):
             return None
-        read = tuple(sorted({name for frame in reads for name in frame.headers}))
+        read = headers_read(reads, chosen, rendering.text)
         content = document_content(
-            served.url, served.status, served.header("content-type"), reads[0].cookies, served.body
+            served.url, served.status, dict(served.headers), reads[0].cookies, served.body
         )
         document, marks = await self._split(content, chosen, read, rendering.text)
         asides = {each.key for each in chosen if may_be_a_tracker(each, served.url, suppliers)}
@@ -150,7 +155,8 @@ class Rechecker:
         log = replace(log, token_marks=marks, ignored=tuple(sorted(ignored)), expires=opened_at + lifetime)
         # Data that has supplied no word may have come too late for the text.
         is_unused = not suppliers and any(each.kind == "data" for each in chosen)
-        return log, is_unused or bool(ignored) or _has_other_inputs(rendering, reads, document)
+        is_partial = bool(ignored) or leaves_out_an_answer(rendering.resources, chosen, reads)
+        return log, is_unused or is_partial or _has_other_inputs(rendering, reads, document)
 
     def _differs_each_time(self, logged: LoggedRequest) -> bool:
         """Tell whether a script has just loaded twice, and was new both times."""

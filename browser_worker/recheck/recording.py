@@ -1,5 +1,6 @@
 """Write down a rendering's requests and the hashes of their answers, without any credential."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
@@ -42,14 +43,18 @@ class RequestRecorder(Struct, frozen=True):
         template = partial(context.template, began=self.reads[0].began, drawn=drawn, cookies=cookies)
         logged: dict[object, LoggedRequest] = {}
         for resource in resources:
+            # The long words in the address of a file are hashes, and no keys.
+            may_hold_keys = resource.kind in ("data", "frame")
             try:
-                new = self._logged(resource, template, resource.key in asides)
+                new = self._logged(
+                    resource, partial(template, may_hold_keys=may_hold_keys), resource.key in asides
+                )
             except (UnstorableError, UnicodeError):
                 return None
             old = logged.setdefault((new.method, new.url, new.headers, new.body), new)
             if old.answer != new.answer or len(logged) > MAX_REQUESTS:
                 return None
-            bodies.setdefault(len(logged), resource.body or b"")
+            bodies.setdefault(len(logged), (resource.body or b"").removeprefix(BOM_UTF8))
         agents = (self._sent_headers(each).get("user-agent") for each in resources)
         log = RequestLog(
             document=digest_of(self.document.fixed),
@@ -74,7 +79,7 @@ class RequestRecorder(Struct, frozen=True):
         if any(self.scrub(each) != each for each in (url, body, *headers)):
             raise UnstorableError
         digest = answer_digest(
-            resource.status, resource.headers, resource.body or b"", resource.redirected, self.headers_read
+            resource.status, resource.headers, resource.body or b"", resource.redirected_to, self.headers_read
         )
         return LoggedRequest(
             url=template(url),

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Collection, Mapping
 
 from msgspec import Struct
@@ -33,7 +34,7 @@ class _Answer(Struct, frozen=True):
     status: int
     headers: Mapping[str, str]
     body: bytes
-    redirected: bool
+    redirected_to: str
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -71,11 +72,8 @@ class RequestRepeater:
         answer = await self._send(request, {})
         require_success(answer.status, answer.headers.get("retry-after"), self._clock(), request.accepted)
         self._page_url = answer.url.with_fragment(None) if answer.url.fragment else answer.url
-        kind, cookies = (
-            answer.headers.get("content-type", ""),
-            self._visible_cookies() if COOKIES in read else (),
-        )
-        self.document = document_content(str(answer.url), answer.status, kind, cookies, answer.body)
+        cookies = self._visible_cookies() if COOKIES in read else ()
+        self.document = document_content(str(answer.url), answer.status, answer.headers, cookies, answer.body)
         return self.document
 
     def _visible_cookies(self) -> list[str]:
@@ -104,7 +102,7 @@ class RequestRepeater:
                     return None
                 self.differing_asides[logged.aside] = fresh.body_hash
             if position in needed:
-                bodies[position] = body
+                bodies[position] = body.removeprefix(BOM_UTF8)
             requests.append(replace(logged, answer=fresh))
         if self.differing_asides:
             return None
@@ -145,22 +143,22 @@ class RequestRepeater:
             if error.kind == DEFERRED:
                 raise
             failed = error.kind in ("network", "address", "tls", "proxy")
-            return Validators(body_hash=answer_digest(0, {}, b"", False, ()) if failed else error.kind), b""
+            return Validators(body_hash=answer_digest(0, {}, b"", "", ()) if failed else error.kind), b""
         status, headers, body = answer.status, answer.headers, answer.body
         if conditions and status == 304 and confirms(headers, logged):
             return logged, b""
-        digest = answer_digest(status, headers, body, answer.redirected, log.headers_read)
+        digest = answer_digest(status, headers, body, answer.redirected_to, log.headers_read)
         if digest != logged.body_hash and not body.isascii():
             # Chromium reports a text as it has decoded it, which is not always as UTF-8.
             codec = http_content_type_encoding(headers.get("content-type")) or "cp1252"
             decoded = body.decode(codec, "replace").encode(errors="replace")
             if (
-                answer_digest(status, headers, decoded, answer.redirected, log.headers_read)
+                answer_digest(status, headers, decoded, answer.redirected_to, log.headers_read)
                 == logged.body_hash
             ):
                 digest, body = logged.body_hash, decoded
         fresh = validators_of(headers, len(body), self._clock())
-        is_plain = request.method == "GET" and not answer.redirected and len(body) >= MIN_CONDITIONAL_BYTES
+        is_plain = request.method == "GET" and not answer.redirected_to and len(body) >= MIN_CONDITIONAL_BYTES
         if is_plain and self._access.scrub(fresh.etag or "") == fresh.etag:
             return replace(fresh, body_hash=digest), body
         return Validators(body_hash=digest), body
@@ -179,7 +177,7 @@ class RequestRepeater:
                     self._jar.update_cookies(response.cookies, hop.url)
                 has_body = status == 202 or is_content(status, request.accepted)
                 body = await reader.read(response, MAX_BODY_BYTES) if has_body else b""
-                return _Answer(hop.url, status, headers, body, redirects > 0)
+                return _Answer(hop.url, status, headers, body, str(hop.url) if redirects else "")
         raise redirect_loop()
 
 

@@ -12,7 +12,10 @@ MAX_BODY_BYTES = 2 * 1024 * 1024
 """A rendering keeps no more than this of an answer."""
 
 _SENDS = re.compile(rb"sendBeacon|new Image|fetch\(|XMLHttpRequest")
-_RECEIPT = re.compile(rb"(?:[\s\":,{}]|ok|success|status|accepted|true|1|200){0,20}+", re.IGNORECASE)
+# A bare `true`, `1` or `{}` may as well answer a question.
+_RECEIPT = re.compile(
+    rb"(?is)(?=.*?(?:ok|success|status|accepted))(?:[\s\":,{}]|ok|success|status|accepted|true|1|200){1,20}+"
+)
 _GRAPHQL = re.compile(r"\s*(?:(?:query|fragment)\b[^{]*+)?\{")
 _WRITING = re.compile(r"\b(?:mutation|subscription)\b")
 
@@ -31,21 +34,35 @@ def requests_to_repeat(
     noted = {each.url.partition("#")[0] for each in resources}
     if any(frame.channel or not noted.issuperset(frame.asked) for frame in reads):
         return None
-    read = {url for frame in reads for url in frame.asked if url not in frame.unread}
-    unread, chosen = {url for frame in reads for url in frame.unread} - read, []
+    unread, chosen = _unread_urls(reads), []
+    has_data = any(each.kind == "data" and each.key in suppliers for each in resources)
+
+    def is_aside(resource: Resource) -> bool:
+        return resource.key not in suppliers and not resource.is_from_site_of(page_url)
+
+    def only_sends(resource: Resource) -> bool:
+        return _is_unread(resource, unread) or (is_aside(resource) and _is_beacon(resource, has_data))
+
+    questions = [each for each in resources if each.kind in ("data", "frame") and not only_sends(each)]
     for each in resources:
-        is_aside = each.key not in suppliers and not each.is_from_site_of(page_url)
-        # A page that never looks at an answer still notices if none comes.
-        if each.kind == "data" and each.status and (each.unread if each.redirected else each.url in unread):
-            continue
-        if (is_aside and _is_beacon(each, bool(suppliers))) or _is_immutable(each):
+        if (only_sends(each) and not _may_prepare(each, questions)) or _is_immutable(each):
             continue
         if may_be_a_tracker(each, page_url, suppliers) and is_inert(each):
             continue
-        if not (_has_no_effects(each) and _is_comparable(each, is_aside)):
+        if not (_has_no_effects(each) and _is_comparable(each, is_aside(each))):
             return None
         chosen.append(each)
     return chosen
+
+
+def leaves_out_an_answer(
+    resources: Sequence[Resource], chosen: Sequence[Resource], reads: Sequence[FrameReads]
+) -> bool:
+    """Tell whether the page has looked at the answer to what was taken for a beacon."""
+    unread = _unread_urls(reads)
+    return any(
+        each.kind == "data" and not _is_unread(each, unread) and each not in chosen for each in resources
+    )
 
 
 def may_be_a_tracker(resource: Resource, page_url: str, suppliers: Collection[int]) -> bool:
@@ -54,18 +71,38 @@ def may_be_a_tracker(resource: Resource, page_url: str, suppliers: Collection[in
     return is_aside and resource.kind == "script" and _SENDS.search(resource.body or b"") is not None
 
 
+def _unread_urls(reads: Sequence[FrameReads]) -> set[str]:
+    read = {url for frame in reads for url in frame.asked if url not in frame.unread}
+    return {url for frame in reads for url in frame.unread} - read
+
+
+def _is_unread(resource: Resource, urls: Collection[str]) -> bool:
+    """A page that never looks at an answer still notices if none comes."""
+    is_answered = resource.kind == "data" and resource.status != 0
+    return is_answered and (resource.unread if resource.redirected_to else resource.url in urls)
+
+
+def _may_prepare(resource: Resource, questions: Sequence[Resource]) -> bool:
+    """Tell whether a site was asked after it had answered this, which may have chosen a shop or a session."""
+    return any(
+        0 < resource.answered_at < each.sent_at and each.is_from_site_of(resource.url) for each in questions
+    )
+
+
 def _is_beacon(resource: Resource, has_data: bool) -> bool:
-    """Tell whether a request to another site only sends. If it fails, the page must have other data."""
+    """Tell whether a request to another site only sends. Without a receipt, the page needs other data."""
     if _has_no_effects(resource):
         return False
-    if resource.problem:
+    if resource.problem or _is_empty(resource):
         return has_data
-    return _is_empty(resource) or bool(resource.body and _RECEIPT.fullmatch(resource.body))
+    return bool(resource.body and _RECEIPT.fullmatch(resource.body))
 
 
 def _is_immutable(resource: Resource) -> bool:
     promised = "immutable" in resource.headers.get("cache-control", "")
-    return promised and resource.kind in ("script", "file") and not (resource.problem or resource.redirected)
+    return (
+        promised and resource.kind in ("script", "file") and not (resource.problem or resource.redirected_to)
+    )
 
 
 def _has_no_effects(resource: Resource) -> bool:

@@ -21,6 +21,7 @@ MAX_TEMPLATE_LENGTH = 8 * 1024
 _PLACEHOLDER = re.compile(f"{SEPARATOR}([^{SEPARATOR}]*){SEPARATOR}")
 _NUMBER = re.compile(r"(?<![\d.])(?:0\.\d{8,}|\d{13}|\d{10})(?!\d)")
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]++)(?=["']?[=:] ?["']?(?:[A-Za-z]{1,7} )?([^\s&"',;]{8,}))""")
+_LIKE_A_KEY = re.compile(r"(?<![\w-])(?=[A-Za-z_-]*+\d)[\w-]{20,}+", re.ASCII)
 
 
 class UnstorableError(Exception):
@@ -52,7 +53,14 @@ class RequestContext(Struct, frozen=True):
                 return self.bodies[int(source)][int(start) : int(end)].decode(errors="replace")
         return str(random.random())
 
-    def template(self, text: str, began: float, drawn: Collection[str], cookies: Iterable[str]) -> str:
+    def template(
+        self,
+        text: str,
+        began: float,
+        drawn: Collection[str],
+        cookies: Iterable[str],
+        may_hold_keys: bool = True,
+    ) -> str:
         """Put placeholders into a part of a request. Raises UnstorableError.
 
         `began` is the time of the rendering, and `drawn` are the values that scripts got by chance.
@@ -67,7 +75,14 @@ class RequestContext(Struct, frozen=True):
         for credential in (*named, *cookies):
             if credential in text:
                 text = text.replace(credential, self._span_of(credential.encode()))
-        return text
+        return _LIKE_A_KEY.sub(lambda found: self._for_word(found[0]), text) if may_hold_keys else text
+
+    def _for_word(self, word: str) -> str:
+        """A long word from an earlier answer may be a key, even in a path or under a harmless name."""
+        try:
+            return self._span_of(word.encode())
+        except UnstorableError:
+            return word
 
     def _for_number(self, number: str, began: float, drawn: Collection[str]) -> str:
         """A cache would answer an old cache buster with old data."""

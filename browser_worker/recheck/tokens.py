@@ -5,6 +5,8 @@ anywhere else moves or alters the rest, which is compared whole.
 """
 
 import re
+from base64 import b64decode
+from urllib.parse import unquote_to_bytes
 from zlib import crc32
 
 from msgspec import Struct
@@ -16,6 +18,8 @@ MAX_TOKENS = 128
 _WORD = re.compile(rb"(\d[\w+/.%:-]*+|[\w+/.%-]++)")
 _REMARK = re.compile(rb"""<!--[^<>"']{0,200}-->""")
 _LIKE_A_TOKEN = re.compile(rb"\d[\w+/.%:-]{7}|[A-Za-z]{24}")
+_DATA = re.compile(rb'":|\["|</')
+_BASE64 = re.compile(rb"[\w+/-]{16,}+=*+")
 
 
 class SplitDocument(Struct, frozen=True):
@@ -65,9 +69,21 @@ def split(document: bytes, gaps: tuple[int, ...]) -> SplitDocument:
     parts, tokens, position = [], [], 0
     for gap in gaps:
         word = _WORD.match(document, position + gap)
-        if word is None or len(word[0]) < TOKEN_LENGTH:
+        if word is None or len(word[0]) < TOKEN_LENGTH or _holds_data(word[0]):
             return SplitDocument(document)
         parts.append(document[position : word.start()])
         tokens.append(word[0])
         position = word.end()
     return SplitDocument(b"\0".join([*parts, document[position:]]), gaps, tuple(tokens))
+
+
+def _holds_data(word: bytes) -> bool:
+    """Tell whether a word is encoded JSON or markup, in which a token may stand beside the page's text."""
+    plain = unquote_to_bytes(word)
+    if _BASE64.fullmatch(plain):
+        digits = plain.rstrip(b"=")
+        plain = b64decode(digits[: len(digits) // 4 * 4], b"-_")
+        # The last character may be cut in two.
+        if "\ufffd" in plain.decode(errors="replace")[:-1]:
+            return False
+    return _DATA.search(plain) is not None

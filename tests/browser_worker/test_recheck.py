@@ -1,9 +1,11 @@
 """A rendered page is checked by plain HTTP while all that it loads stays the same."""
 
+import base64
 import json
 import random
 import secrets
 import time
+from urllib.parse import quote
 
 import pytest
 import pytest_asyncio
@@ -493,3 +495,119 @@ async def test_an_answer_is_recognised_in_any_encoding(watch, site, kind, body):
     )
     site.serve("/", load + scripted(showing()), content_type="text/html")
     assert await watch().engines(2) == "Bh"
+
+
+async def test_a_webassembly_module_counts_as_read(watch, site):
+    def serve_returning(number):
+        module = bytes.fromhex("0061736d010000000105016000017f03020100070501016600000a0601040041")
+        site.serve("/a.wasm", module + bytes([number, 11]), content_type="application/wasm")
+
+    load = "WebAssembly.instantiateStreaming(fetch('/a.wasm'))"
+    site.serve("/", scripted(f"{load}.then(wasm => p.textContent = wasm.instance.exports.f())"))
+    serve_returning(5)
+    task = watch()
+    assert (await task.engines(3)).endswith("h")
+    serve_returning(6)
+    assert await task.reads("6")
+
+
+@pytest.mark.parametrize(("method", "engines"), [("GET", "Bh"), ("POST", "BB")])
+async def test_an_unread_request_that_prepares_the_next_is_not_left_out(watch, site, method, engines):
+    site.serve("/", scripted(f"fetch('/shop', {{method: '{method}'}}).then(() => {{ {showing()} }})"))
+    site.serve("/shop", "", status=204, headers={"Set-Cookie": "shop=7"})
+    task = watch()
+    assert await task.engines(2) == engines
+    site.handle("/data", lambda request: answer("two" if request.headers["cookie"] else "one"))
+    assert await task.reads("two")
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "script"),
+    [
+        ("X-Build", ["1", "2"], "fetch('/a').then(r => p.textContent = new Map(r.headers).get('x-build'))"),
+        (
+            "Last-Modified",
+            ["Mon, 01 Jun 2020 10:00:00 GMT", "Tue, 02 Jun 2020 10:00:00 GMT"],
+            """const x = new XMLHttpRequest(); x.open('GET', '/a'); x.send();
+            x.onload = () => p.textContent = /modified: ..., 0(.)/.exec(x.getAllResponseHeaders())[1]""",
+        ),
+    ],
+)
+async def test_a_header_is_compared_where_the_page_takes_all_at_once(watch, site, name, values, script):
+    site.serve("/", scripted(script))
+    site.serve("/a", "", headers={name: values[0]})
+    task = watch()
+    assert (await task.engines(3)).endswith("h")
+    site.serve("/a", "", headers={name: values[1]})
+    assert await task.reads("2")
+
+
+async def test_a_redirect_to_the_same_bytes_elsewhere_is_followed_up(watch, site):
+    site.serve("/", scripted("import('/latest').then(module => p.textContent = module.text)"))
+    for version in ("one", "two"):
+        serve_script(site, f"/{version}/index.js", "export {text} from './text.js'")
+        serve_script(site, f"/{version}/text.js", f"export const text = '{version}'")
+    redirect(site, "/latest", "/one/index.js")
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    redirect(site, "/latest", "/two/index.js")
+    assert await task.reads("two")
+
+
+async def test_a_new_refresh_header_is_followed(watch, site):
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    site.serve("/", scripted(showing()), headers={"Refresh": "0; url=/next"})
+    site.serve("/next", scripted("p.textContent = 'two'"))
+    assert await task.reads("two")
+
+
+@pytest.mark.parametrize("body", ["{}", "true", ""])
+async def test_a_short_answer_from_another_site_is_no_receipt(watch, site, elsewhere, body):
+    ask = f"fetch('{elsewhere.url('/slots')}', {{method: 'POST', body: 'q'}}).then(r => r.text())"
+    site.serve("/", scripted(f"{ask}.then(slots => p.textContent = slots.length > 4 ? slots : 'none')"))
+    elsewhere.serve("/slots", body, content_type=JSON, headers=CORS)
+    task = watch()
+    assert await task.engines(2) == "BB"
+    elsewhere.serve("/slots", "Monday", content_type="text/plain", headers=CORS)
+    assert await task.reads("Monday")
+
+
+async def test_a_receipt_that_the_page_reads_is_trusted_for_hours_only(watch, site, elsewhere):
+    elsewhere.serve("/event", '{"ok": true}', content_type=JSON, headers=CORS)
+    beacon = f"fetch('{elsewhere.url('/event')}', {{method: 'POST', body: 'q'}}).then(r => r.json());"
+    site.serve("/", scripted(beacon + showing()))
+    task = watch()
+    assert await task.engines(3) == "BBh"
+    task.runner.clock.advance(HOUR)
+    assert await task.engines(1) == "B"
+
+
+@pytest.mark.parametrize(
+    ("encode", "decode"),
+    [(quote, "decodeURIComponent"), (lambda data: base64.b64encode(data).decode(), "atob")],
+)
+async def test_encoded_data_that_holds_a_token_is_no_token(watch, site, encode, decode):
+    text, script = ["one"], scripted(f"p.textContent = JSON.parse({decode}(m.content)).text")
+
+    def page(_):
+        state = json.dumps({"text": text[0], "id": secrets.token_hex()}).encode()
+        return Response(f"<meta id=m content='{encode(state)}'>{script}")
+
+    site.handle("/", page)
+    task = watch()
+    assert await task.engines(2) == "BB"
+    text[0] = "two"
+    assert await task.reads("two")
+
+
+async def test_a_key_under_no_telling_name_is_not_stored(watch, site):
+    key = secrets.token_hex(12) + "0"
+    site.serve("/me", "\ufeff" + json.dumps({"text": key}), content_type=JSON)
+    serve_data(site, "one", f"/user/{key}")
+    second = showing("`/user/${me.text}?appid=${me.text}`, {headers: {'X-User': me.text}}")
+    site.serve("/", scripted(f"fetch('/me').then(r => r.json()).then(me => {{ {second} }})"))
+    task = watch()
+    assert await task.engines(2) == "Bh"
+    assert key not in task.stored
+    assert site.requests(f"/user/{key}?appid={key}")[-1].headers["x-user"] == key
