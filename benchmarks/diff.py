@@ -65,14 +65,14 @@ CASES: dict[str, Callable[[], Pair]] = {
     "Chinese, one line, 50 edits": lambda: edited(drawn(HAN + ["。"] * 100, SIZE * 4 // 3), "", "改"),
     "the same, no punctuation": lambda: edited(drawn(HAN, SIZE * 4 // 3), "", "改"),
 }
-STORIES: dict[str, tuple[str, Callable[[], Pair]]] = {
-    "story: items, all changed": ("items", CASES["every line changed"]),
-    "story: JSON of 3.9 MB": ("text", lambda: edited(records(3_900_000), "\n", '{"id": "new"}', 1)),
+SUMMARIES: dict[str, tuple[str, Callable[[], Pair]]] = {
+    "summary: items, all changed": ("items", CASES["every line changed"]),
+    "summary: JSON of 3.9 MB": ("text", lambda: edited(records(3_900_000), "\n", '{"id": "new"}', 1)),
 }
 
 
 def measure(name: str) -> str:
-    kind, make = STORIES[name] if name in STORIES else ("", CASES[name])
+    kind, make = SUMMARIES[name] if name in SUMMARIES else ("", CASES[name])
     old, new = make()
     start = time.process_time()
     if kind:
@@ -89,7 +89,7 @@ def measure(name: str) -> str:
 
 def main(wanted: list[str]) -> None:
     print("| texts | CPU | peak memory | lines added |\n" + "| --- " * 4 + "|")
-    for name in (*CASES, *STORIES):
+    for name in (*CASES, *SUMMARIES):
         if not wanted or any(word in name for word in wanted):
             with ProcessPoolExecutor(1) as pool:
                 print(pool.submit(measure, name).result(), flush=True)
