@@ -57,10 +57,12 @@
     holdsFor(date, unit ?? 864e5);
     if (!unit) read(result, true);
   };
+  // With these options, the text of a day turns at other times than midnight.
+  const isFiner = (format) => ["timeZone", "hour", "minute", "second", "dayPeriod"].some((name) => format?.[name]);
   for (const name of Object.getOwnPropertyNames(Date.prototype)) {
     const unit = name.startsWith("set") ? undefined : UNITS.find(([names]) => names.test(name))?.[1];
     if (name === "constructor" || name === "getTimezoneOffset") continue;
-    watch(Date.prototype, name, (date, _, result) => look(date, result, unit));
+    watch(Date.prototype, name, (date, [, format], result) => look(date, result, isFiner(format) ? undefined : unit));
   }
   watch(Date, "now", (_, __, time) => read(time, true));
   for (const name of ["parse", "UTC"]) watch(Date, name, (_, __, time) => comesAt(time));
@@ -85,6 +87,7 @@
   const chance = (_, __, value) => read(value, false);
   for (const name of Object.getOwnPropertyNames(window.Temporal?.Now ?? {})) watch(Temporal.Now, name, clock);
   watch(Performance.prototype, "timeOrigin", clock, "get");
+  watch(Document.prototype, "lastModified", clock, "get"); // This is a header, or else the present.
   watch(Math, "random", chance);
   for (const name of ["getRandomValues", "randomUUID"]) watch(Crypto.prototype, name, () => read("", false));
   // A cookie that a script sets goes with the page's requests, and plain HTTP would ask without it.

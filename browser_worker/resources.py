@@ -27,6 +27,8 @@ from pagebell_core.records.site import site_of
 from pagebell_core.task.definition import Definition
 
 MAX_INPUTS = 80
+MAX_RESOURCES = 200
+"""A rendering notes no more requests than this."""
 FAILURES_BEFORE_ACCEPTING = 3
 STILL_LOADING = "was still loading"
 WEB_PAGE, _DATA = "a web page", "data"
@@ -65,7 +67,7 @@ class Resource(Struct):
     """The status of the last answer, or 0 if none came."""
     headers: Mapping[str, str] = {}
     redirected_to: str = ""
-    """The last address, if the request was redirected."""
+    """The last address if the request was redirected, with any fragment that a redirect has named."""
     sent_at: float = 0
     answered_at: float = 0
     """Both are by the monotonic clock, and only tell the order of requests."""
@@ -123,6 +125,11 @@ class _NewWords(Struct, frozen=True):
         news = new - _words(" ".join(said)) - {"0"}
         fixed = held_by("script") | _words(_unescaped(rendering.document)) if news else set()
         return cls(bool(said), bool(news), any(word.isdecimal() or word not in fixed for word in news))
+
+
+def last_fragment(*addresses: str) -> str:
+    """Return the fragment that a chain of redirects ends with, each of which keeps it or names another."""
+    return next((each[each.index("#") :] for each in reversed(addresses) if "#" in each), "")
 
 
 def json_form(body: bytes) -> str:

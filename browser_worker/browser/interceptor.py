@@ -22,6 +22,7 @@ from browser_worker.network.limits import MAX_REDIRECTS, cut_off, redirect_loop
 from browser_worker.network.refresh import RefreshChain
 from browser_worker.network.request import PreparedRequest, web_url
 from browser_worker.network.statuses import REDIRECTS
+from browser_worker.resources import last_fragment
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.formats.readers import sniff
 from pagebell_content.page import Page
@@ -63,6 +64,8 @@ class MainDocument(Struct):
     charset: str = "utf-8"
     leaves_for: URL | None = None
     """Where its refresh leads, if that is to be followed."""
+    fragment: str = ""
+    """The fragment that the redirects to it have named, with its `#`."""
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
@@ -171,6 +174,7 @@ class RequestInterceptor:
         self._accepted = accepted
         self._is_own = self._sends_body = False
         self._hops, self._refreshes = 0, RefreshChain()
+        self._fragment = ""
         self._handling: set[asyncio.Task[None]] = set()
 
     async def enable(self) -> None:
@@ -187,7 +191,7 @@ class RequestInterceptor:
     def begin(self, own_request: bool) -> None:
         """Reset before the worker navigates. With `own_request`, the task's method and body are sent."""
         self.document, self.failure, self._hops = None, None, 0
-        self._is_own, self._refreshes = own_request, RefreshChain()
+        self._is_own, self._refreshes, self._fragment = own_request, RefreshChain(), ""
         self._sends_body = own_request and self._outgoing.method != "GET"
         self.stopped.clear()
 
@@ -239,6 +243,7 @@ class RequestInterceptor:
             self._follow(document)
             await self._reply(paused, "continueRequest")
             return
+        document.fragment, self._fragment = self._fragment, ""
         if document.may_be_html:
             await document.read(self._session, paused["requestId"])
         if document.is_html and document.status == 200:
@@ -263,6 +268,7 @@ class RequestInterceptor:
     def _follow(self, redirect: MainDocument) -> None:
         target = web_url(redirect.header("location"), URL(redirect.url, encoded=True))
         self._count_hop()
+        self._fragment = last_fragment(self._fragment, redirect.header("location"))
         if redirect.status not in (307, 308):
             self._sends_body = False
         elif self._sends_body and not self._outgoing.is_own_origin(target):

@@ -16,10 +16,17 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
 
 from browser_worker.browser.interceptor import MainDocument
-from browser_worker.resources import STILL_LOADING, WEB_PAGE, Resource, ResourceKind, json_form
+from browser_worker.resources import (
+    MAX_RESOURCES,
+    STILL_LOADING,
+    WEB_PAGE,
+    Resource,
+    ResourceKind,
+    json_form,
+    last_fragment,
+)
 from pagebell_core.task.definition import Definition
 
-MAX_RESOURCES = 200
 MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_BODIES_BYTES = 8 * 1024 * 1024
 BODIES_SECONDS = 5
@@ -155,6 +162,7 @@ class NetworkActivity:
             self._data.add(request)
         if kind in self._kinds and not is_page and request.url.startswith("http"):
             first = request.redirected_from and self._resources.pop(request.redirected_from, None)
+            fragment = last_fragment(first.redirected_to, first.headers.get("location", "")) if first else ""
             if len(self._resources) < MAX_RESOURCES:
                 self._resources[request] = Resource(
                     self._kinds[kind],
@@ -163,7 +171,7 @@ class NetworkActivity:
                     method=(first or request).method,
                     sent_headers=first.sent_headers if first else request.headers,
                     sent_body=first.sent_body if first else request.post_data_buffer,
-                    redirected_to=request.url if request.redirected_from else "",
+                    redirected_to=request.url.partition("#")[0] + fragment if request.redirected_from else "",
                     sent_at=time.monotonic(),
                 )
 

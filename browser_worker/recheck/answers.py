@@ -16,6 +16,7 @@ COOKIES = "set-cookie"
 # Libraries take all the headers at once, which does not tell which of them the page uses.
 _COUNTS = re.compile(r"(?<![a-z])(?:count|total)")
 _OF_THE_TRANSFER = ("age", "content-length")
+_OF_THE_BODY = ("content-type", "etag", "last-modified")
 
 
 def digest_of(content: bytes) -> str:
@@ -36,18 +37,25 @@ def headers_read(reads: Sequence[FrameReads], resources: Iterable[Resource], tex
     return tuple(sorted(names))
 
 
+def _compared_headers(headers: Mapping[str, str], read: Collection[str]) -> list[str]:
+    counts = {name.lower() for name in headers if _COUNTS.search(name.lower())}
+    return sorted(counts.union(read, ["content-type", "refresh"]) - {COOKIES})
+
+
+def has_telling_headers(headers: Mapping[str, str], read: Collection[str]) -> bool:
+    """Tell whether the page may learn something from an answer that its ETag does not stand for."""
+    return any(name in headers and name not in _OF_THE_BODY for name in _compared_headers(headers, read))
+
+
 def answer_digest(
     status: int, headers: Mapping[str, str], body: bytes, redirected_to: str, read: Collection[str]
 ) -> str:
     """Hash the answer to any request but the document's. `read` names the headers that the page looks up."""
     if not 0 < status < 400:
         return str(status)
-    names = {name.lower() for name in headers if _COUNTS.search(name.lower())}
-    seen = [headers.get(name) for name in sorted(names.union(read, ["content-type"]) - {COOKIES})]
+    seen = [headers.get(name) for name in _compared_headers(headers, read)]
     # A page can read where it was sent, and a module or a frame loads its parts from there.
-    return digest_of(
-        repr((status, redirected_to.partition("#")[0], seen)).encode() + body.removeprefix(BOM_UTF8)
-    )
+    return digest_of(repr((status, redirected_to, seen)).encode() + body.removeprefix(BOM_UTF8))
 
 
 def document_content(
@@ -55,5 +63,5 @@ def document_content(
 ) -> bytes:
     """Join a document with its address, and with the cookies that its scripts read."""
     handling = headers.get("content-type", "") + headers.get("refresh", "")
-    head = "\n".join([url.partition("#")[0], str(status), handling, *sorted(cookies)])
+    head = "\n".join([url, str(status), handling, *sorted(cookies)])
     return head.encode(errors="replace") + b"\n" + without_remarks(body)

@@ -138,9 +138,8 @@ class Rechecker:
         if not (lifetime := await asyncio.to_thread(lifetime_of, rendering, reads)):
             return None
         read = headers_read(reads, chosen, rendering.text)
-        content = document_content(
-            served.url, served.status, dict(served.headers), reads[0].cookies, served.body
-        )
+        url = served.url.partition("#")[0] + served.fragment
+        content = document_content(url, served.status, dict(served.headers), reads[0].cookies, served.body)
         document, marks = await self._split(content, chosen, read, rendering.text)
         asides = {each.key for each in chosen if may_be_a_tracker(each, served.url, suppliers)}
         recorder = RequestRecorder(self._request, self._access.scrub, document, reads, read)

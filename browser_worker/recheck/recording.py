@@ -41,7 +41,7 @@ class RequestRecorder(Struct, frozen=True):
         cookies = [each for each in values if len(each) >= MIN_LITERAL_LENGTH]
         context = RequestContext(self.document.tokens, bodies)
         template = partial(context.template, began=self.reads[0].began, drawn=drawn, cookies=cookies)
-        logged: dict[object, LoggedRequest] = {}
+        logged: list[LoggedRequest] = []
         for resource in resources:
             # The long words in the address of a file are hashes, and no keys.
             may_hold_keys = resource.kind in ("data", "frame")
@@ -51,14 +51,19 @@ class RequestRecorder(Struct, frozen=True):
                 )
             except (UnstorableError, UnicodeError):
                 return None
-            old = logged.setdefault((new.method, new.url, new.headers, new.body), new)
-            if old.answer != new.answer or len(logged) > MAX_REQUESTS:
+            earlier = [
+                each for each in logged if (each.method, each.templates) == (new.method, new.templates)
+            ]
+            # Any request in between may have chosen a shop or opened a session.
+            if not earlier or earlier[-1] is not logged[-1]:
+                logged.append(new)
+            if any(each.answer != new.answer for each in earlier) or len(logged) > MAX_REQUESTS:
                 return None
             bodies.setdefault(len(logged), (resource.body or b"").removeprefix(BOM_UTF8))
         agents = (self._sent_headers(each).get("user-agent") for each in resources)
         log = RequestLog(
             document=digest_of(self.document.fixed),
-            requests=tuple(logged.values()),
+            requests=tuple(logged),
             token_gaps=self.document.gaps,
             token_marks=self.document.marks,
             headers_read=self.headers_read,

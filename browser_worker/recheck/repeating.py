@@ -17,10 +17,17 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import MAX_REDIRECTS, redirect_loop
 from browser_worker.network.request import PreparedRequest, web_url
 from browser_worker.network.statuses import REDIRECTS, is_content, require_success
-from browser_worker.recheck.answers import COOKIES, answer_digest, digest_of, document_content
+from browser_worker.recheck.answers import (
+    COOKIES,
+    answer_digest,
+    digest_of,
+    document_content,
+    has_telling_headers,
+)
 from browser_worker.recheck.selection import MAX_BODY_BYTES
 from browser_worker.recheck.templates import RequestContext, sources_of
 from browser_worker.recheck.tokens import split
+from browser_worker.resources import last_fragment
 from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import DEFERRED, LoggedRequest, RequestLog, Validators
@@ -73,7 +80,8 @@ class RequestRepeater:
         require_success(answer.status, answer.headers.get("retry-after"), self._clock(), request.accepted)
         self._page_url = answer.url.with_fragment(None) if answer.url.fragment else answer.url
         cookies = self._visible_cookies() if COOKIES in read else ()
-        self.document = document_content(str(answer.url), answer.status, answer.headers, cookies, answer.body)
+        url = answer.redirected_to or str(self._page_url)
+        self.document = document_content(url, answer.status, answer.headers, cookies, answer.body)
         return self.document
 
     def _visible_cookies(self) -> list[str]:
@@ -81,6 +89,15 @@ class RequestRepeater:
         own = self._request.cookies if self._request.is_own_origin(self._page_url) else {}
         received = {name: each.coded_value for name, each in self._jar.filter_cookies(self._page_url).items()}
         return [f"{name}={value}" for name, value in (own | received).items() if name not in hidden]
+
+    def _readable_cookies(self) -> set[tuple[str, str]]:
+        """Return the names and values that a script may find in any frame."""
+        return {(cookie.key, cookie.value) for cookie in self._jar if not cookie["httponly"]}
+
+    def _has_new_cookies(self, before: set[tuple[str, str]], tokens: Collection[bytes]) -> bool:
+        """Tell whether answers have set or removed such a cookie, apart from renewing a token."""
+        renewable = {name for name, value in before if any(each.decode() in value for each in tokens)}
+        return any(name not in renewable for name, _ in before ^ self._readable_cookies())
 
     async def repeat(self, log: RequestLog, document: bytes, conditional: bool) -> RequestLog | None:
         """Return the log for the next check if every answer is as logged, and otherwise None."""
@@ -90,7 +107,7 @@ class RequestRepeater:
         # What comes twice is no token. It had changed by chance between two requests, and may matter.
         if any(new == old for new, old in zip(parts.marks, log.token_marks, strict=True)):
             return None
-        bodies, requests = {0: parts.fixed}, []
+        bodies, requests, cookies = {0: parts.fixed}, [], self._readable_cookies()
         context = RequestContext(parts.tokens, bodies)
         needed = sources_of("".join(part for each in log.requests for part in each.templates))
         for position, logged in enumerate(log.requests, 1):
@@ -104,7 +121,9 @@ class RequestRepeater:
             if position in needed:
                 bodies[position] = body.removeprefix(BOM_UTF8)
             requests.append(replace(logged, answer=fresh))
-        if self.differing_asides:
+        if self.differing_asides or (
+            COOKIES in log.headers_read and self._has_new_cookies(cookies, parts.tokens)
+        ):
             return None
         return replace(log, requests=tuple(requests), token_marks=parts.marks)
 
@@ -145,7 +164,8 @@ class RequestRepeater:
             failed = error.kind in ("network", "address", "tls", "proxy")
             return Validators(body_hash=answer_digest(0, {}, b"", "", ()) if failed else error.kind), b""
         status, headers, body = answer.status, answer.headers, answer.body
-        if conditions and status == 304 and confirms(headers, logged):
+        says_more = has_telling_headers(headers, log.headers_read)
+        if conditions and status == 304 and confirms(headers, logged) and not says_more:
             return logged, b""
         digest = answer_digest(status, headers, body, answer.redirected_to, log.headers_read)
         if digest != logged.body_hash and not body.isascii():
@@ -159,7 +179,7 @@ class RequestRepeater:
                 digest, body = logged.body_hash, decoded
         fresh = validators_of(headers, len(body), self._clock())
         is_plain = request.method == "GET" and not answer.redirected_to and len(body) >= MIN_CONDITIONAL_BYTES
-        if is_plain and self._access.scrub(fresh.etag or "") == fresh.etag:
+        if is_plain and not says_more and self._access.scrub(fresh.etag or "") == fresh.etag:
             return replace(fresh, body_hash=digest), body
         return Validators(body_hash=digest), body
 
@@ -167,17 +187,20 @@ class RequestRepeater:
         self._access.memory.release()
         hop = RedirectHop(request, request.url, request.method, self._jar)
         reader = BodyReader(self._access.memory, self._deadline, repeatable=True)
+        fragment = ""
         for redirects in range(MAX_REDIRECTS + 1):
             async with self._http.send(hop, self._access, {} if redirects else conditions) as response:
                 status, headers = response.status, response.headers
                 if status in REDIRECTS and status not in request.accepted and "location" in headers:
                     hop = hop.after(response, web_url(headers["location"], hop.url).with_user(None))
+                    fragment = last_fragment(fragment, headers["location"])
                     continue
                 if "set-cookie" in headers:
                     self._jar.update_cookies(response.cookies, hop.url)
                 has_body = status == 202 or is_content(status, request.accepted)
                 body = await reader.read(response, MAX_BODY_BYTES) if has_body else b""
-                return _Answer(hop.url, status, headers, body, str(hop.url) if redirects else "")
+                target = str(hop.url).partition("#")[0] + fragment if redirects else ""
+                return _Answer(hop.url, status, headers, body, target)
         raise redirect_loop()
 
 

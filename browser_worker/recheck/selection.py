@@ -6,12 +6,13 @@ from collections.abc import Collection, Sequence
 from msgspec import DecodeError, Struct, json
 
 from browser_worker.page_reads import FrameReads
-from browser_worker.resources import STILL_LOADING, Resource, is_inert
+from browser_worker.resources import MAX_RESOURCES, STILL_LOADING, Resource, is_inert
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
 """A rendering keeps no more than this of an answer."""
 
 _SENDS = re.compile(rb"sendBeacon|new Image|fetch\(|XMLHttpRequest")
+_RECEIVES = re.compile(rb"fetch\(|XMLHttpRequest")
 # A bare `true`, `1` or `{}` may as well answer a question.
 _RECEIPT = re.compile(
     rb"(?is)(?=.*?(?:ok|success|status|accepted))(?:[\s\":,{}]|ok|success|status|accepted|true|1|200){1,20}+"
@@ -34,6 +35,9 @@ def requests_to_repeat(
     noted = {each.url.partition("#")[0] for each in resources}
     if any(frame.channel or not noted.issuperset(frame.asked) for frame in reads):
         return None
+    # Of the cookies that scripts have read, only the main frame's are compared.
+    if len(resources) >= MAX_RESOURCES or any(set(frame.cookies) - set(reads[0].cookies) for frame in reads):
+        return None
     unread, chosen = _unread_urls(reads), []
     has_data = any(each.kind == "data" and each.key in suppliers for each in resources)
 
@@ -47,7 +51,11 @@ def requests_to_repeat(
     for each in resources:
         if (only_sends(each) and not _may_prepare(each, questions)) or _is_immutable(each):
             continue
-        if may_be_a_tracker(each, page_url, suppliers) and is_inert(each):
+        if (
+            may_be_a_tracker(each, page_url, suppliers)
+            and is_inert(each)
+            and not _RECEIVES.search(each.body or b"")
+        ):
             continue
         if not (_has_no_effects(each) and _is_comparable(each, is_aside(each))):
             return None

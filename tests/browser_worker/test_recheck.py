@@ -260,6 +260,8 @@ async def test_a_cache_buster_is_new_each_time(watch, site, buster):
         showing(value="new Date() < new Date(data.text) ? 'open' : 'shut'"),
         showing(value="Math.random() < 2 ? 'open' : 'shut'"),
         showing(value="new Intl.DateTimeFormat('en', {year: 'numeric'}).format()"),
+        showing(value="new Date().toLocaleDateString('en', {weekday: 'long', timeZone: 'Asia/Tokyo'})"),
+        showing(value="new Date().toLocaleDateString('en', {hour: 'numeric'})"),
         showing("'/data?day=' + new Date().toISOString().slice(0, 10)"),
         "document.cookie = 'region=eu';" + showing(),
         "const sign = Date.now() > 0 ? 'open' : 'shut';" + showing("'/data?_=' + Date.now()", "sign"),
