@@ -46,11 +46,14 @@ class Broker(Struct, frozen=True):
         """Connect so that both ends give the connection up within a lease of its going silent."""
         heartbeat = min(max(self.lease // (3 * SECOND), LEAST_HEARTBEAT_SECONDS), 60)
         url = URL(self.url)
-        connection = await aio_pika.connect(
-            url if "heartbeat" in url.query else url.update_query(heartbeat=heartbeat),
-            timeout=min(2 * heartbeat, CONNECT_SECONDS),
-            client_properties={"connection_name": self.prefix},
-        )
+        try:
+            connection = await aio_pika.connect(
+                url if "heartbeat" in url.query else url.update_query(heartbeat=heartbeat),
+                timeout=min(2 * heartbeat, CONNECT_SECONDS),
+                client_properties={"connection_name": self.prefix},
+            )
+        except (StopAsyncIteration, EOFError) as error:  # The driver lets these out of its frame reader.
+            raise ConnectionError("it closed the connection during the handshake") from error
         # The driver would wait for three intervals more, and has no setting for that.
         driver = _driver_of(connection)
         driver._Connection__heartbeat_grace_timeout = 1.25 * (driver.heartbeat_timeout + 1)
