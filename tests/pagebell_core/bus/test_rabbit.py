@@ -151,6 +151,22 @@ async def test_a_lost_connection_brings_the_message_in_hand_again(relay, relayed
         assert await drain(inbox, 1) == [b"next"]
 
 
+async def test_a_broker_that_dies_during_the_handshake_is_an_outage(monkeypatch):
+    connect = asyncio.open_connection
+
+    async def connect_and_see_the_end(*arguments, **options):
+        reader, writer = await connect(*arguments, **options)
+        await reader.read()
+        return reader, writer
+
+    monkeypatch.setattr(asyncio, "open_connection", connect_and_see_the_end)
+    async with await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0) as server:
+        url = f"amqp://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
+        async with connected(url, "unused") as bus:
+            with pytest.raises(UnavailableError, match="closed the connection during the handshake"):
+                await bus.depth(RESULTS)
+
+
 async def test_a_wrong_password_is_named_but_not_shown(broker_url):
     async with connected(f"amqp://nobody:hunter2@{broker_url.rpartition('@')[2]}", "unused") as bus:
         with pytest.raises(UnavailableError, match="ACCESS_REFUSED") as raised:
