@@ -29,6 +29,8 @@ from pagebell_core.task.definition import Definition
 MAX_INPUTS = 80
 MAX_RESOURCES = 200
 """A rendering notes no more requests than this."""
+MAX_BODY_BYTES = 2 * 1024 * 1024
+"""A rendering keeps no more than this of an answer."""
 FAILURES_BEFORE_ACCEPTING = 3
 STILL_LOADING = "was still loading"
 WEB_PAGE, _DATA = "a web page", "data"

@@ -17,6 +17,7 @@ from playwright.async_api import Page as PlaywrightPage
 
 from browser_worker.browser.interceptor import MainDocument
 from browser_worker.resources import (
+    MAX_BODY_BYTES,
     MAX_RESOURCES,
     STILL_LOADING,
     WEB_PAGE,
@@ -27,7 +28,6 @@ from browser_worker.resources import (
 )
 from pagebell_core.task.definition import Definition
 
-MAX_BODY_BYTES = 2 * 1024 * 1024
 MAX_BODIES_BYTES = 8 * 1024 * 1024
 BODIES_SECONDS = 5
 NEW_REQUEST_SECONDS = 1

@@ -20,12 +20,11 @@ from browser_worker.recheck.lifetime import lifetime_of
 from browser_worker.recheck.recording import RequestRecorder
 from browser_worker.recheck.repeating import RequestRepeater
 from browser_worker.recheck.selection import (
-    MAX_BODY_BYTES,
     leaves_out_an_answer,
     may_be_a_tracker,
     requests_to_repeat,
 )
-from browser_worker.resources import Rendering, Resource, may_be_rechecked
+from browser_worker.resources import MAX_BODY_BYTES, Rendering, Resource, may_be_rechecked
 from pagebell_content.formats.page_scripts import scripts_of
 from pagebell_core.clock import HOUR, SECOND, Clock, system_clock
 from pagebell_core.errors import CheckError

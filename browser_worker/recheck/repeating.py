@@ -24,10 +24,9 @@ from browser_worker.recheck.answers import (
     document_content,
     has_telling_headers,
 )
-from browser_worker.recheck.selection import MAX_BODY_BYTES
 from browser_worker.recheck.templates import RequestContext, sources_of
 from browser_worker.recheck.tokens import split
-from browser_worker.resources import last_fragment
+from browser_worker.resources import MAX_BODY_BYTES, last_fragment
 from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import CheckError
 from pagebell_core.records.check import DEFERRED, LoggedRequest, RequestLog, Validators

@@ -6,10 +6,7 @@ from collections.abc import Collection, Sequence
 from msgspec import DecodeError, Struct, json
 
 from browser_worker.page_reads import FrameReads
-from browser_worker.resources import MAX_RESOURCES, STILL_LOADING, Resource, is_inert
-
-MAX_BODY_BYTES = 2 * 1024 * 1024
-"""A rendering keeps no more than this of an answer."""
+from browser_worker.resources import MAX_BODY_BYTES, MAX_RESOURCES, STILL_LOADING, Resource, is_inert
 
 _SENDS = re.compile(rb"sendBeacon|new Image|fetch\(|XMLHttpRequest")
 _RECEIVES = re.compile(rb"fetch\(|XMLHttpRequest")
