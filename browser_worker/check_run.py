@@ -19,7 +19,8 @@ from browser_worker.network.limits import MAX_RESULT_BYTES, cut_off
 from browser_worker.network.request import PreparedRequest
 from browser_worker.outcomes import HttpOutcome, hash_of, success_of, was_static, with_static_flag
 from browser_worker.pagination import HttpTurner, PageTurner, PageWalker
-from browser_worker.resources import Rendering, completes_baseline, inputs_of, require_resources
+from browser_worker.resources import Rendering
+from browser_worker.text_inputs import completes_baseline, inputs_of, require_resources
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.fingerprint import PageFingerprint

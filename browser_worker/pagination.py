@@ -12,7 +12,7 @@ from browser_worker.http.robots import RobotsCache
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.endings import require_ending
 from browser_worker.network.request import web_url
-from browser_worker.resources import FAILURES_BEFORE_ACCEPTING
+from browser_worker.text_inputs import FAILURES_BEFORE_ACCEPTING
 from pagebell_content.formats.static_page import is_static
 from pagebell_content.items.text import settle_main_list
 from pagebell_content.next_page import examine

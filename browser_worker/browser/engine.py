@@ -29,7 +29,8 @@ from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
 from browser_worker.network.request import PreparedRequest
 from browser_worker.page_reads import WATCH_READS, FrameReads
-from browser_worker.resources import Resource, depth_of, is_expected, may_be_rechecked
+from browser_worker.resources import Resource, may_be_rechecked
+from browser_worker.text_inputs import depth_of, is_expected
 from pagebell_content.extract import EXTRACTOR
 from pagebell_content.filters import without_filters
 from pagebell_content.page import Page

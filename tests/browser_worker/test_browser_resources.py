@@ -8,7 +8,8 @@ import pytest_asyncio
 from msgspec.structs import replace
 
 from browser_worker.browser import scrolling
-from browser_worker.resources import Resource, depth_of, is_expected
+from browser_worker.resources import Resource
+from browser_worker.text_inputs import depth_of, is_expected
 from pagebell_core.clock import DAY
 from pagebell_core.records.check import Failure
 from pagebell_core.records.compression import decompress
