@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.fingerprints import matching_fingerprint, next_fingerprint
 from browser_worker.http.engine import Download, HttpEngine
 from browser_worker.http.robots import RobotsCache
@@ -99,6 +100,8 @@ class CheckRun:
         self.wait_turn: Callable[[], Awaitable[None]] | None = None
         """Waits until the site's rate allows a further page. Without it, the check spaces its own."""
         self._walker = PageWalker(check, access, engines.robots, engines.extraction_pool)
+        self.earlier: EarlierAnswer | None = None
+        """The last answer that plain HTTP got, if the browser may be too late for it."""
         self._served: Page | None = None
         self._rendered: tuple[RenderedPage, Rendering] | None = None
         self._access = access
@@ -123,6 +126,10 @@ class CheckRun:
                 assert stored
                 return self._unchanged(stored)
             page = self.pages["http"] = await self._scrubbed(download.page)
+            if self.check.definition.engine == "auto" and page.status == 200 and not download.left:
+                self.earlier = EarlierAnswer(
+                    download.page.content_type, download.page.body, self._fetch_again
+                )
             if self.check.definition.next_page:
                 page = await self._completed(download)
             sendable = replace(download.validators, etag=self._without_secret(download.validators.etag))
@@ -146,6 +153,10 @@ class CheckRun:
         left_hash = sha256(download.left[0]) if download.left else None
         success = replace(success, validators=validators, ending=ending, left_hash=left_hash)
         return await self._with_scripts(HttpOutcome(success, static), page)
+
+    async def _fetch_again(self) -> bytes:
+        download = await self._engines.http.fetch(self.check.definition, self._access)
+        return download.page.body if download else b""
 
     async def _read(self, page: Page, fresh: Validators) -> tuple[Success, PageFingerprint | None]:
         """Return a new body's text and fingerprint. It is parsed only if it lacks the stored fingerprint."""
@@ -197,14 +208,35 @@ class CheckRun:
 
     async def render(self) -> tuple[Success, bool] | None:
         """Return the rendered text and whether the page fetches data; None if no HTML. Raises CheckError."""
+        try:
+            rendered = await self._render()
+        except CheckError:
+            if with_news := await self._render_lost_news():
+                return with_news
+            raise
+        return await self._render_lost_news() or rendered
+
+    async def _render_lost_news(self) -> tuple[Success, bool] | None:
+        """Render again if plain HTTP has taken news that the site hands out only once."""
+        earlier, first = self.earlier, self._rendered
+        if not (earlier and first and self.check.known) or self.check.definition.has_effects:
+            return None
+        if first[0].document and await earlier.came_once(first[0].document.body, first[0].resources):
+            with contextlib.suppress(CheckError):
+                if again := await self._render(earlier):
+                    return again
+        self.engine, self._rendered = "browser", first
+        return None
+
+    async def _render(self, earlier: EarlierAnswer | None = None) -> tuple[Success, bool] | None:
         definition, browser = self.check.definition, self._engines.browser()
         self.engine = "browser"
         complete = self._complete if definition.next_page or definition.items == AUTOMATIC else None
         if self.check.main_list:  # The browser waits for this list, and not for any.
             definition = replace(definition, items=self.check.main_list.selector)
-        key = self.check.ticket.task_key
+        check, key = self.check, self.check.ticket.task_key
         rendered = await browser.fetch(
-            definition, self._access, key, self.check.known, complete, self.check.owner, self.check.next_in
+            definition, self._access, key, check.known, complete, check.owner, check.next_in, earlier
         )
         if rendered is None:
             self.engine = "http"
@@ -239,6 +271,7 @@ class CheckRun:
             return None
         self.engine = "http"
         if (log := await self._rechecker.confirm()) is None:
+            self.earlier = self._rechecker.new_answer
             return None
         return self._unchanged(Validators(body_hash="", log=log), (_NOT_RENDERED,)).unwrap()
 

@@ -171,6 +171,8 @@ async def _fetch_only(run: CheckRun) -> Success:
 
 async def _fetch_first(run: CheckRun) -> Success:
     http = await run.fetch()
+    if not _has_news(run, http):
+        run.earlier = None
     if run.has_browser and _may_be_blocked(run, http):
         return await _compare(run, http)
     if http.static:
@@ -186,6 +188,13 @@ async def _fetch_first(run: CheckRun) -> Success:
     elif not http.new_scripts and _needs_no_rendering(run, http.outcome):
         return await _confirm(run, http) if run.check.spare_render and run.has_browser else http.outcome
     return await _compare(run, http) if run.has_browser else _unverified(http)
+
+
+def _has_news(run: CheckRun, http: HttpOutcome) -> bool:
+    """Tell whether a page with scripts has come with a new text or new scripts."""
+    baseline, outcome = run.check.known, http.outcome
+    is_same = isinstance(outcome, Success) and baseline and baseline.text_hash == outcome.text_hash
+    return not http.static and (http.new_scripts or not is_same)
 
 
 def _may_be_blocked(run: CheckRun, http: HttpOutcome) -> bool:

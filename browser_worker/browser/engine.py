@@ -24,6 +24,7 @@ from browser_worker.browser.snapshot import SETTLE_SECONDS, watched_text
 from browser_worker.browser.steps import run_steps, with_secrets
 from browser_worker.browser.tab import PROBE, BrowserTab
 from browser_worker.browser.tab_pool import TabPool, TabRequest, TabSharing
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.limits import cut_off
@@ -103,18 +104,20 @@ class BrowserEngine:
         complete: PageCompleter | None = None,
         owner: str | None = None,
         next_in: int | None = None,
+        earlier: EarlierAnswer | None = None,
     ) -> RenderedPage | None:
         """Render the page, or return None if the address holds no HTML. Raises CheckError.
 
         With an `owner`, the tab may be wiped and kept for that owner's next check of the site.
         `next_in` is the time until the task's own next check, in milliseconds.
+        `earlier` takes the place of one of the site's answers, in a tab that no other check uses.
         """
         slots = self._slots_for_site(definition)
-        sharing = TabSharing(owner, next_in, slots.locked)
+        sharing = TabSharing(None if earlier else owner, next_in, slots.locked)
         try:
             async with slots, self._tabs:
                 with self._collecting_garbage():
-                    return await self._render(definition, access, task_key, known, complete, sharing)
+                    return await self._render(definition, access, task_key, known, complete, sharing, earlier)
         except PlaywrightError as error:
             raise browser_error(error.message) from error
 
@@ -154,13 +157,14 @@ class BrowserEngine:
         known: KnownText | None,
         complete: PageCompleter | None,
         sharing: TabSharing,
+        earlier: EarlierAnswer | None,
     ) -> RenderedPage | None:
         steps = with_secrets(definition.steps, access)
         login = definition.login and LoginFlow(
             definition.login, task_key, access, self._sessions, self._clock
         )
         state = login.session.state if login else None
-        async with self._open_tab(definition, access, state, known, sharing) as tab:
+        async with self._open_tab(definition, access, state, known, sharing, earlier) as tab:
             if login:
                 await login.open_page(tab)
             elif not await _open(tab, known):
@@ -235,6 +239,7 @@ class BrowserEngine:
         state: StorageState | None,
         known: KnownText | None,
         sharing: TabSharing,
+        earlier: EarlierAnswer | None,
     ) -> AsyncIterator[BrowserTab]:
         outgoing = PreparedRequest.of(definition, access)
         script = PROBE + WATCH_READS if may_be_rechecked(definition, known) else PROBE
@@ -242,7 +247,7 @@ class BrowserEngine:
         request = TabRequest(access, outgoing, script, state, sharing, only_loads)
         async with (
             self._browsers[definition.load_images].tab(request) as pooled,
-            (tab := BrowserTab(pooled, definition, outgoing, self._clock, self._settle)).attached(),
+            (tab := BrowserTab(pooled, definition, outgoing, self._clock, self._settle, earlier)).attached(),
         ):
             async with tab.limit():
                 # The task's own host is where the check starts, even if a login elsewhere comes first.

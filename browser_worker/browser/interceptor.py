@@ -16,6 +16,7 @@ from playwright.async_api import Error as PlaywrightError
 from w3lib.encoding import html_encoding, resolve_encoding
 from yarl import URL
 
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.network import limits
 from browser_worker.network.endings import require_ending
 from browser_worker.network.limits import MAX_REDIRECTS, cut_off, redirect_loop
@@ -71,9 +72,8 @@ class MainDocument(Struct):
 
     @classmethod
     def of(cls, paused: dict[str, Any]) -> Self:
-        headers = [(each["name"].lower(), each["value"]) for each in paused.get("responseHeaders", ())]
         request = paused["request"]
-        return cls(request["url"], request["method"], paused["responseStatusCode"], headers)
+        return cls(request["url"], request["method"], paused["responseStatusCode"], _headers_of(paused))
 
     def header(self, name: str) -> str:
         return dict(self.headers).get(name, "")
@@ -113,7 +113,14 @@ class MainDocument(Struct):
                 raise limits.too_large()
         if len(body) < length and self.status < 300:
             raise cut_off()
-        self.body = bytes(body)
+        await self._take(bytes(body))
+
+    async def replace_with(self, earlier: EarlierAnswer) -> None:
+        self.status, self.headers = 200, _headers_with(earlier, self.headers)
+        await self._take(earlier.body)
+
+    async def _take(self, body: bytes) -> None:
+        self.body = body
         if len(body) > HEAVY_PAGE_BYTES:
             await asyncio.to_thread(self._examine)
         else:
@@ -140,13 +147,27 @@ class MainDocument(Struct):
             headers.append(("refresh", f"0; url={self.leaves_for}"))
         if not load_images:
             headers.append(("content-security-policy", _NO_FONTS_OR_MEDIA))
-        return {
-            "responseCode": self.status,
-            "responsePhrase": "-",  # Chromium asks for one where it does not know the status.
-            "responseHeaders": [{"name": name, "value": value} for name, value in headers],
-            # For an error status without a body, Chromium would show a page of its own.
-            "body": base64.b64encode(self.body or b" ").decode(),
-        }
+        # For an error status without a body, Chromium would show a page of its own.
+        return _fulfilment(self.status, headers, self.body or b" ")
+
+
+def _headers_of(paused: dict[str, Any]) -> list[tuple[str, str]]:
+    return [(each["name"].lower(), each["value"]) for each in paused.get("responseHeaders", ())]
+
+
+def _fulfilment(status: int, headers: list[tuple[str, str]], body: bytes) -> dict[str, object]:
+    return {
+        "responseCode": status,
+        "responsePhrase": "-",  # Chromium asks for one where it does not know the status.
+        "responseHeaders": [{"name": name, "value": value} for name, value in headers],
+        "body": base64.b64encode(body).decode(),
+    }
+
+
+def _headers_with(earlier: EarlierAnswer, headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Fit the headers of the site's answer to the body that takes its place."""
+    kept = [(name, value) for name, value in headers if name not in _APPLIED_HEADERS]
+    return [*kept, ("content-type", earlier.content_type), ("content-length", str(len(earlier.body)))]
 
 
 _HEAVY = ("Image", "Font", "Media")
@@ -162,7 +183,10 @@ class RequestInterceptor:
         outgoing: PreparedRequest,
         load_images: bool,
         accepted: Collection[int],
+        earlier: EarlierAnswer | None = None,
     ) -> None:
+        """`earlier` takes the place of the site's first answer to its request."""
+        self._earlier = earlier
         self._session, self._main_frame = session, main_frame
         self.document: MainDocument | None = None
         """The document that the tab shows, or else a first answer or an error that is no HTML."""
@@ -180,6 +204,8 @@ class RequestInterceptor:
     async def enable(self) -> None:
         """Have the tab pause requests, which it then does for good. `on_paused` must get them."""
         patterns = [{"resourceType": "Document", "requestStage": "Response"}, *patterns_for(self._outgoing)]
+        if self._earlier:
+            patterns.append({"requestStage": "Response"})
         if not self._load_images:
             # For frames: the main document has a policy that stops these sooner.
             patterns += [{"resourceType": kind} for kind in _HEAVY]
@@ -219,7 +245,7 @@ class RequestInterceptor:
                 elif is_main and "responseStatusCode" in paused:
                     await self._on_document(paused)
                 else:
-                    await self._reply(paused, "continueRequest")
+                    await self._on_answer(paused)
             except CheckError as error:
                 self.fail(error)
                 await self._reply(paused, "failRequest", errorReason="Aborted")
@@ -244,7 +270,10 @@ class RequestInterceptor:
             await self._reply(paused, "continueRequest")
             return
         document.fragment, self._fragment = self._fragment, ""
-        if document.may_be_html:
+        if self._earlier and self._earlier.is_for is None:
+            earlier, self._earlier = self._earlier, None
+            await document.replace_with(earlier)
+        elif document.may_be_html:
             await document.read(self._session, paused["requestId"])
         if document.is_html and document.status == 200:
             document.leaves_for = self._refreshes.target(
@@ -264,6 +293,16 @@ class RequestInterceptor:
             self.document = document
             self.stopped.set()
         await self._reply(paused, "failRequest", errorReason="Aborted")
+
+    async def _on_answer(self, paused: Paused) -> None:
+        earlier, request = self._earlier, paused["request"]
+        is_wanted = earlier and earlier.is_for and earlier.is_for(request["url"], request.get("postData", ""))
+        is_content = 200 <= paused.get("responseStatusCode", 0) < 300 and request["method"] != "OPTIONS"
+        if not (earlier and is_wanted and is_content):
+            await self._reply(paused, "continueRequest")
+            return
+        self._earlier, headers = None, _headers_with(earlier, _headers_of(paused))
+        await self._reply(paused, "fulfillRequest", **_fulfilment(200, headers, earlier.body))
 
     def _follow(self, redirect: MainDocument) -> None:
         target = web_url(redirect.header("location"), URL(redirect.url, encoded=True))

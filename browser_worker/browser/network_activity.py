@@ -180,7 +180,8 @@ class NetworkActivity:
         if resource := self._resources.get(request):
             resource.status, resource.headers = response.status, response.headers
             resource.answered_at = time.monotonic()
-            resource.form = WEB_PAGE if "html" in resource.headers.get("content-type", "") else ""
+            is_page = response.status != 204 and "html" in resource.headers.get("content-type", "")
+            resource.form = WEB_PAGE if is_page else ""
             self._responses[request] = response
             if response.status >= 400:
                 resource.problem = f"answered with status {response.status}"

@@ -18,6 +18,7 @@ from browser_worker.browser.network_activity import BODIES_SECONDS, NetworkActiv
 from browser_worker.browser.scrolling import MAX_SECONDS, PageScroller
 from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, frames_of, settle
 from browser_worker.browser.tab_pool import PooledTab, browser_answers
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.network.limits import timed_out
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import refuse_challenge, require_success
@@ -42,6 +43,7 @@ class BrowserTab:
         outgoing: PreparedRequest,
         clock: Clock,
         settle_seconds: float,
+        earlier: EarlierAnswer | None = None,
     ) -> None:
         page, session = pooled.page, pooled.session
         self.page = page
@@ -55,7 +57,7 @@ class BrowserTab:
         self.activity = NetworkActivity(page, session, definition)
         self.scroller = PageScroller(session, self.activity)
         self._interceptor = RequestInterceptor(
-            session, pooled.frame_id, outgoing, definition.load_images, definition.accept_status
+            session, pooled.frame_id, outgoing, definition.load_images, definition.accept_status, earlier
         )
         self._snapshots = DomSerialiser(page.main_frame, session, definition.visible_only)
         self._session = session

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.http.engine import HttpEngine
 from browser_worker.http.validators import FULL_FETCH_EVERY
 from browser_worker.network.access import NetworkAccess
@@ -18,7 +19,7 @@ from browser_worker.recheck import tokens
 from browser_worker.recheck.answers import digest_of, document_content, headers_read
 from browser_worker.recheck.lifetime import lifetime_of
 from browser_worker.recheck.recording import RequestRecorder
-from browser_worker.recheck.repeating import RequestRepeater
+from browser_worker.recheck.repeating import SECOND_LOOK_SECONDS, RequestRepeater
 from browser_worker.recheck.selection import (
     leaves_out_an_answer,
     may_be_a_tracker,
@@ -39,7 +40,6 @@ MISSES_BEFORE_PAUSE = 3
 LONGEST_PAUSE = 16
 ERRATIC_PAUSE = 500
 """So many checks are rendered once the same answers have given another text."""
-SECOND_LOOK_SECONDS = 5
 
 
 class Rechecker:
@@ -63,6 +63,11 @@ class Rechecker:
     @cached_property
     def _repeater(self) -> RequestRepeater:
         return RequestRepeater(self._http, self._request, self._access, self._clock)
+
+    @property
+    def new_answer(self) -> EarlierAnswer | None:
+        """The answer because of which `confirm` has returned None."""
+        return self._repeater.new_answer
 
     async def confirm(self) -> RequestLog | None:
         """Return the next log if the page has not changed, or None if it must be rendered.
@@ -197,5 +202,5 @@ def _has_other_inputs(
     return any(each in scripts for each in document.tokens)
 
 
-def _templates(log: RequestLog) -> set[tuple[str, ...]]:
-    return {each.templates for each in log.requests}
+def _templates(log: RequestLog) -> set[tuple[bytes, bytes]]:
+    return {(each.target, each.headers) for each in log.requests}

@@ -1,16 +1,17 @@
-"""Write down a rendering's requests and the hashes of their answers, without any credential."""
+"""Write down a rendering's requests and the hashes of their answers."""
 
-from codecs import BOM_UTF8
+import re
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 from yarl import URL
 
-from browser_worker.network.request import MIN_LITERAL_LENGTH, PreparedRequest
+from browser_worker.network.request import PreparedRequest
 from browser_worker.page_reads import FrameReads
 from browser_worker.recheck.answers import answer_digest, digest_of
-from browser_worker.recheck.templates import RequestContext, UnstorableError
+from browser_worker.recheck.encryption import RequestCipher
+from browser_worker.recheck.templates import SEPARATOR, TemplateWriter
 from browser_worker.recheck.tokens import SplitDocument
 from browser_worker.resources import Resource
 from pagebell_core.records.check import LoggedRequest, RequestLog, Validators
@@ -21,6 +22,7 @@ MAX_LOG_BYTES = 16 * 1024
 # The worker writes these anew for each request, and a browser's hints say nothing that a page has chosen.
 _NOT_LOGGED = ("user-agent", "referer", "origin", "cookie", "host", "content-length", "accept-encoding")
 _BROWSERS_OWN = ("sec-", "proxy-", "if-", "upgrade-", "connection")
+_UNFIT = re.compile(f"[{SEPARATOR}\ufffd\ud800-\udfff]")
 
 
 class RequestRecorder(Struct, frozen=True):
@@ -31,35 +33,32 @@ class RequestRecorder(Struct, frozen=True):
     headers_read: tuple[str, ...]
 
     def record(self, resources: Sequence[Resource], asides: Collection[int]) -> RequestLog | None:
-        """Return the log, or None if it would be too large, hold a credential or contradict itself.
+        """Return the log, or None if it would be too large, show a secret or contradict itself.
 
         `asides` are the keys of the scripts that may be left out once they are found to differ each time.
         """
-        bodies = {0: self.document.fixed}
         drawn = {value.value for frame in self.reads for value in frame.values}
-        values = (each.partition("=")[2] for frame in self.reads for each in frame.cookies)
-        cookies = [each for each in values if len(each) >= MIN_LITERAL_LENGTH]
-        context = RequestContext(self.document.tokens, bodies)
-        template = partial(context.template, began=self.reads[0].began, drawn=drawn, cookies=cookies)
+        received = [self.document.fixed, *(each.body for each in resources if each.body)]
+        writer = TemplateWriter(self.document.tokens, self.reads[0].began, drawn, received)
+        cipher = RequestCipher(self.request, self.document.fixed)
         logged: list[LoggedRequest] = []
         for resource in resources:
-            # The long words in the address of a file are hashes, and no keys.
-            may_hold_keys = resource.kind in ("data", "frame")
-            try:
-                new = self._logged(
-                    resource, partial(template, may_hold_keys=may_hold_keys), resource.key in asides
-                )
-            except (UnstorableError, UnicodeError):
+            if (parts := self._parts_of(resource)) is None:
                 return None
-            earlier = [
-                each for each in logged if (each.method, each.templates) == (new.method, new.templates)
-            ]
+            target, headers = cipher.encrypt(writer.template(*parts))
+            new = LoggedRequest(
+                target=target,
+                headers=headers,
+                answer=Validators(body_hash=self._digest_of(resource)),
+                method=resource.method,
+                aside=resource.key if resource.key in asides else 0,
+            )
+            earlier = [each for each in logged if replace(each, answer=new.answer) == new]
             # Any request in between may have chosen a shop or opened a session.
             if not earlier or earlier[-1] is not logged[-1]:
                 logged.append(new)
             if any(each.answer != new.answer for each in earlier) or len(logged) > MAX_REQUESTS:
                 return None
-            bodies.setdefault(len(logged), (resource.body or b"").removeprefix(BOM_UTF8))
         agents = (self._sent_headers(each).get("user-agent") for each in resources)
         log = RequestLog(
             document=digest_of(self.document.fixed),
@@ -72,27 +71,22 @@ class RequestRecorder(Struct, frozen=True):
         written = log.to_json()
         return log if len(written) <= MAX_LOG_BYTES and self.scrub(written) == written else None
 
-    def _logged(self, resource: Resource, template: Callable[[str], str], is_aside: bool) -> LoggedRequest:
-        url, body = resource.url.partition("#")[0], (resource.sent_body or b"").decode()
-        headers = sorted(
+    def _parts_of(self, resource: Resource) -> tuple[str, str, str] | None:
+        """Return the request's address, body and headers, or None if they are no text that fits a log."""
+        url, body = resource.url.partition("#")[0], (resource.sent_body or b"").decode(errors="replace")
+        headers = "\n".join(
             f"{name}: {value}"
-            for name, value in self._sent_headers(resource).items()
+            for name, value in sorted(self._sent_headers(resource).items())
             if name not in _NOT_LOGGED and not name.startswith(_BROWSERS_OWN)
         )
         # Chromium reports the user of the task's address with each request that is relative to it.
         url = str(URL(url, encoded=True).with_user(None)) if "@" in url else url
-        if any(self.scrub(each) != each for each in (url, body, *headers)):
-            raise UnstorableError
-        digest = answer_digest(
+        whole = url + body + headers
+        return None if len(whole) > MAX_LOG_BYTES or _UNFIT.search(whole) else (url, body, headers)
+
+    def _digest_of(self, resource: Resource) -> str:
+        return answer_digest(
             resource.status, resource.headers, resource.body or b"", resource.redirected_to, self.headers_read
-        )
-        return LoggedRequest(
-            url=template(url),
-            answer=Validators(body_hash=digest),
-            method=resource.method,
-            headers=tuple(map(template, headers)),
-            body=template(body),
-            aside=resource.key if is_aside else 0,
         )
 
     def _sent_headers(self, resource: Resource) -> dict[str, str]:

@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 from w3lib.encoding import http_content_type_encoding
 from yarl import URL
 
+from browser_worker.earlier_answer import EarlierAnswer
 from browser_worker.http.body import BodyReader
 from browser_worker.http.engine import HttpEngine, RedirectHop, new_jar
 from browser_worker.http.validators import conditions_of, confirms, validators_of
@@ -24,15 +24,17 @@ from browser_worker.recheck.answers import (
     document_content,
     has_telling_headers,
 )
-from browser_worker.recheck.templates import RequestContext, sources_of
+from browser_worker.recheck.encryption import RequestCipher
+from browser_worker.recheck.templates import RequestTemplate
 from browser_worker.recheck.tokens import split
 from browser_worker.resources import MAX_BODY_BYTES, last_fragment
 from pagebell_core.clock import Clock, system_clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import DEFERRED, LoggedRequest, RequestLog, Validators
+from pagebell_core.records.check import DEFERRED, RequestLog, Validators
 
 MIN_CONDITIONAL_BYTES = 16 * 1024
 """A smaller body costs no more than a 304, and no wrong ETag can hide its change."""
+SECOND_LOOK_SECONDS = 5
 
 
 class _Answer(Struct, frozen=True):
@@ -56,12 +58,15 @@ class RequestRepeater:
         self.differing_asides: dict[int, str] = {}
         """The hashes of the answers that were not as logged, from scripts that may not matter."""
         self.met_false_etag = False
+        self.new_answer: EarlierAnswer | None = None
+        """The answer that has ended the repeating, if it has content."""
         self._http = http
         self._request = request
         self._access = access
         self._clock = clock
         self._jar = new_jar()
         self._page_url = request.url
+        self._last: tuple[PreparedRequest, _Answer] | None = None
 
     @contextlib.asynccontextmanager
     async def limit(self, seconds: float) -> AsyncIterator[None]:
@@ -102,23 +107,23 @@ class RequestRepeater:
         """Return the log for the next check if every answer is as logged, and otherwise None."""
         parts = split(document, log.token_gaps)
         if digest_of(parts.fixed) != log.document or parts.gaps != log.token_gaps:
+            self._keep_last_answer(None)
             return None
         # What comes twice is no token. It had changed by chance between two requests, and may matter.
         if any(new == old for new, old in zip(parts.marks, log.token_marks, strict=True)):
             return None
-        bodies, requests, cookies = {0: parts.fixed}, [], self._readable_cookies()
-        context = RequestContext(parts.tokens, bodies)
-        needed = sources_of("".join(part for each in log.requests for part in each.templates))
-        for position, logged in enumerate(log.requests, 1):
-            request = self._prepared(logged, log, context)
-            fresh, body = await self._ask(request, logged.answer, conditional and position not in needed, log)
+        cipher, requests, cookies = RequestCipher(self._request, parts.fixed), [], self._readable_cookies()
+        for logged in log.requests:
+            if (template := cipher.decrypt(logged)) is None:
+                return None
+            request = self._prepared(logged.method, template, parts.tokens, log.user_agent)
+            fresh = await self._ask(request, logged.answer, conditional, log)
             if fresh.body_hash != logged.answer.body_hash:
                 self.met_false_etag |= fresh.etag is not None and fresh.etag == logged.answer.etag
-                if not logged.aside or position in needed:
+                if not logged.aside:
+                    self._keep_last_answer(template)
                     return None
                 self.differing_asides[logged.aside] = fresh.body_hash
-            if position in needed:
-                bodies[position] = body.removeprefix(BOM_UTF8)
             requests.append(replace(logged, answer=fresh))
         if self.differing_asides or (
             COOKIES in log.headers_read and self._has_new_cookies(cookies, parts.tokens)
@@ -126,12 +131,33 @@ class RequestRepeater:
             return None
         return replace(log, requests=tuple(requests), token_marks=parts.marks)
 
-    def _prepared(self, logged: LoggedRequest, log: RequestLog, context: RequestContext) -> PreparedRequest:
+    def _keep_last_answer(self, template: RequestTemplate | None) -> None:
+        if self._last is None or self._last[1].status != 200:
+            return
+        request, answer = self._last
+
+        async def ask_again() -> bytes:
+            async with self.limit(SECOND_LOOK_SECONDS):
+                again = await self._send(request, {})
+            require_success(again.status, None, self._clock(), ())
+            return again.body
+
+        def is_for(url: str, body: str) -> bool:
+            return url == answer.redirected_to or (template is not None and template.matches(url, body))
+
+        content_type = answer.headers.get("content-type", "").encode("ascii", "ignore").decode()
+        self.new_answer = EarlierAnswer(content_type, answer.body, ask_again, is_for if template else None)
+
+    def _prepared(
+        self, method: str, template: RequestTemplate, tokens: Sequence[bytes], agent: str
+    ) -> PreparedRequest:
         """Build the request. As in the browser, the task's headers and cookies go only to its own origin."""
         # The browser's scripts go by the machine's time, whatever clock the worker has.
-        address, body, *lines = (context.fill(each, system_clock()) for each in logged.templates)
-        url, page = web_url(address), self._page_url
-        headers = {"accept": "*/*"} | dict(each.partition(": ")[::2] for each in lines)
+        filled = template.filled(tokens, system_clock())
+        url, body, page = web_url(filled.url), filled.body, self._page_url
+        headers = {"accept": "*/*"} | dict(
+            each.partition(": ")[::2] for each in filled.headers.split("\n") if each
+        )
         is_same_origin = url.origin() == page.origin()
         headers["referer"] = str(page) if is_same_origin else f"{page.origin()}/"
         if body or not is_same_origin:
@@ -143,17 +169,17 @@ class RequestRepeater:
         return replace(
             self._request,
             url=url,
-            method=logged.method,
+            method=method,
             body=body.encode() or None,
-            headers=_with_agent(log.user_agent, headers),
+            headers=_with_agent(agent, headers),
             cookies=self._request.cookies if is_own else {},
             accepted=(206,),
         )
 
     async def _ask(
         self, request: PreparedRequest, logged: Validators, conditional: bool, log: RequestLog
-    ) -> tuple[Validators, bytes]:
-        """Return what identifies the answer, and its body unless the server has confirmed the logged one."""
+    ) -> Validators:
+        """Return what identifies the answer."""
         conditions = conditions_of(logged, self._clock()) if conditional else {}
         try:
             answer = await self._send(request, conditions)
@@ -161,11 +187,11 @@ class RequestRepeater:
             if error.kind == DEFERRED:
                 raise
             failed = error.kind in ("network", "address", "tls", "proxy")
-            return Validators(body_hash=answer_digest(0, {}, b"", "", ()) if failed else error.kind), b""
+            return Validators(body_hash=answer_digest(0, {}, b"", "", ()) if failed else error.kind)
         status, headers, body = answer.status, answer.headers, answer.body
         says_more = has_telling_headers(headers, log.headers_read)
         if conditions and status == 304 and confirms(headers, logged) and not says_more:
-            return logged, b""
+            return logged
         digest = answer_digest(status, headers, body, answer.redirected_to, log.headers_read)
         if digest != logged.body_hash and not body.isascii():
             # Chromium reports a text as it has decoded it, which is not always as UTF-8.
@@ -175,14 +201,15 @@ class RequestRepeater:
                 answer_digest(status, headers, decoded, answer.redirected_to, log.headers_read)
                 == logged.body_hash
             ):
-                digest, body = logged.body_hash, decoded
+                digest = logged.body_hash
         fresh = validators_of(headers, len(body), self._clock())
         is_plain = request.method == "GET" and not answer.redirected_to and len(body) >= MIN_CONDITIONAL_BYTES
         if is_plain and not says_more and self._access.scrub(fresh.etag or "") == fresh.etag:
-            return replace(fresh, body_hash=digest), body
-        return Validators(body_hash=digest), body
+            return replace(fresh, body_hash=digest)
+        return Validators(body_hash=digest)
 
     async def _send(self, request: PreparedRequest, conditions: dict[str, str]) -> _Answer:
+        self._last = None
         self._access.memory.release()
         hop = RedirectHop(request, request.url, request.method, self._jar)
         reader = BodyReader(self._access.memory, self._deadline, repeatable=True)
@@ -199,7 +226,8 @@ class RequestRepeater:
                 has_body = status == 202 or is_content(status, request.accepted)
                 body = await reader.read(response, MAX_BODY_BYTES) if has_body else b""
                 target = str(hop.url).partition("#")[0] + fragment if redirects else ""
-                return _Answer(hop.url, status, headers, body, target)
+                self._last = request, _Answer(hop.url, status, headers, body, target)
+                return self._last[1]
         raise redirect_loop()
 
 

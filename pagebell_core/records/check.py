@@ -88,19 +88,15 @@ class Validators(Record, frozen=True, kw_only=True):
 
 
 class LoggedRequest(Record, frozen=True, kw_only=True):
-    """A request of a rendered page. Its texts have placeholders for times, tokens and credentials."""
+    """A request of a rendered page."""
 
-    url: str
+    target: bytes
+    """Its address and body. These and the headers are encrypted, with placeholders for times and tokens."""
+    headers: bytes
     answer: Validators
     method: str = "GET"
-    headers: tuple[str, ...] = ()
-    body: str = ""
     aside: int = 0
     """Its `TextInput.key`, if it is another site's script that may only track visits."""
-
-    @property
-    def templates(self) -> tuple[str, ...]:
-        return self.url, self.body, *self.headers
 
 
 class RequestLog(Record, frozen=True, kw_only=True):
@@ -128,7 +124,7 @@ class RequestLog(Record, frozen=True, kw_only=True):
 
     def has_answers_of(self, other: Self) -> bool:
         ours, theirs = (
-            {(each.url, each.body, each.answer.body_hash) for each in log.requests} for log in (self, other)
+            {(each.target, each.answer.body_hash) for each in log.requests} for log in (self, other)
         )
         return self.document == other.document and ours == theirs
 

@@ -74,9 +74,8 @@ class Task:
         assert not isinstance(outcome, Failure), outcome
         return outcome.text_hash == sha256(text.encode())
 
-    @property
-    def stored(self):
-        return self.known.to_json()
+    def stores(self, *texts):
+        return any(text.encode() in self.known.pack() for text in texts)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
@@ -199,7 +198,7 @@ async def test_a_token_that_expires_is_taken_from_each_document_and_never_stored
     site.handle("/data", data)
     task = watch()
     assert await task.engines(3) == "Bhh"
-    assert not any(each in task.stored for each in tokens + sessions)
+    assert not task.stores(*tokens, *sessions)
 
 
 @pytest.mark.parametrize("read", ["document.cookie", "'price=' + (await cookieStore.get('price')).value"])
@@ -223,22 +222,33 @@ async def test_credentials_are_not_stored_and_stay_with_their_origin(watch, site
     assert (own["x-team"], own["cookie"]) == ("the-operators-secret", "who=the-cookie")
     assert [foreign[name] for name in ("x-team", "cookie")] == [None, None]
     assert foreign["authorization"] == "Bearer the-pages-own-key"
-    assert "the-" not in task.stored
+    assert not task.stores("the-")
 
 
 @pytest.mark.parametrize(
     "request_",
-    ["'/data?q=' + location.hash.slice(1)", "'/data', {headers: {'X-Api-Key': btoa('a-long-key')}}"],
+    [
+        "'/data?q=' + location.hash.slice(1)",
+        "'/data?q=' + location.hash.slice(5)",
+        "'/data', {headers: {'X-Team': [...location.hash].reverse().join('')}}",
+    ],
 )
-async def test_a_request_with_a_secret_or_a_computed_credential_is_not_logged(
-    watch, site, monkeypatch, request_
-):
+async def test_a_logged_request_cannot_be_read_without_the_tasks_secret(watch, site, monkeypatch, request_):
     monkeypatch.setenv("PAGEBELL_SECRET_KEY", "the-secret")
     site.serve("/", scripted(showing(request_)))
     task = watch()
     task.url += "#${PAGEBELL_SECRET_KEY}"
-    assert await task.engines(2) == "BB"
-    assert "/data" not in task.stored
+    assert await task.engines(2) == "Bh"
+    rendered, repeated = ((each.path, each.headers["x-team"]) for each in site.requests()[1::2])
+    assert rendered == repeated
+    assert not task.stores("secret", "terces", "/data")
+
+
+async def test_a_log_is_not_used_with_another_credential(watch):
+    task = watch(headers=(("Authorization", "Bearer the-first-token"),))
+    assert await task.engines(2) == "Bh"
+    task.fields["headers"] = (("Authorization", "Bearer the-second-token"),)
+    assert await task.engines(2) == "Bh"
 
 
 @pytest.mark.parametrize("buster", ["Date.now()", "Math.random()", "new Date().getTime()"])
@@ -315,11 +325,11 @@ async def test_a_day_ends_any_log(watch):
     assert await task.engines(2) == "Bh"
 
 
-async def test_data_that_differs_each_time_is_asked_for_twice_ever_more_rarely(watch, site):
+async def test_data_that_differs_each_time_is_asked_for_by_plain_http_ever_more_rarely(watch, site):
     site.handle("/data", lambda _: answer("one", id=secrets.token_hex()))
     task = watch()
     assert await task.engines(10) == "B" * 10
-    assert len(site.requests("/data")) == 10 + 4
+    assert len(site.requests("/data")) == 10 + 2 * 4
     serve_data(site, "one")
     assert (await task.engines(8)).endswith("hh")
 
@@ -604,12 +614,12 @@ async def test_encoded_data_that_holds_a_token_is_no_token(watch, site, encode, 
 
 
 async def test_a_key_under_no_telling_name_is_not_stored(watch, site):
-    key = secrets.token_hex(12) + "0"
+    key = "shortkey"
     site.serve("/me", "\ufeff" + json.dumps({"text": key}), content_type=JSON)
     serve_data(site, "one", f"/user/{key}")
     second = showing("`/user/${me.text}?appid=${me.text}`, {headers: {'X-User': me.text}}")
     site.serve("/", scripted(f"fetch('/me').then(r => r.json()).then(me => {{ {second} }})"))
     task = watch()
     assert await task.engines(2) == "Bh"
-    assert key not in task.stored
+    assert not task.stores(key)
     assert site.requests(f"/user/{key}?appid={key}")[-1].headers["x-user"] == key

@@ -1,10 +1,8 @@
-"""A document's tokens hide no other change, and a logged request holds no credential."""
+"""A document's tokens hide no other change, and a logged request is filled in anew."""
 
 import random
 
-import pytest
-
-from browser_worker.recheck.templates import RequestContext, UnstorableError
+from browser_worker.recheck.templates import TemplateWriter
 from browser_worker.recheck.tokens import gaps_between, split
 
 NOW = 1_800_000_000_000
@@ -34,28 +32,17 @@ def test_a_short_number_is_no_token():
     assert gaps_between(b"{stock:57}", b"{stock:56}") == ()
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "https://example.com/data?page=1&api_key=hidden!value",
-        "https://example.com/data;jsessionid=hidden!value",
-        "authorization: Bearer hidden!value",
-        '{"variables": {"accessToken": "hidden!value"}}',
-    ],
-)
-def test_a_credential_is_logged_as_its_place_in_an_answer_or_not_at_all(text):
-    context = RequestContext((), {0: b"", 1: b"const a = 'hidden!value'"})
-    template = context.template(text, NOW, (), ())
-    assert "hidden" not in template
-    assert context.fill(template, NOW) == text
-    with pytest.raises(UnstorableError):
-        RequestContext((), {0: b""}).template(text, NOW, (), ())
-
-
 def test_only_a_time_that_the_page_has_taken_from_the_clock_moves_on():
-    context = RequestContext((), {0: b"version = %d" % (NOW + 1)})
-    template = context.template(f"?v={NOW + 1}&_={NOW + 2}&s={NOW // 1000 + 3}&id=1234567890", NOW, (), ())
+    writer = TemplateWriter((), NOW, (), [b"version = %d" % (NOW + 1)])
+    template = writer.template(f"?v={NOW + 1}&_={NOW + 2}&s={NOW // 1000 + 3}&id=1234567890", "", "")
     assert (
-        context.fill(template, 1_900_000_000_000)
+        template.filled((), 1_900_000_000_000).url
         == f"?v={NOW + 1}&_=1900000000000&s=1900000000&id=1234567890"
     )
+
+
+def test_a_template_matches_its_request_with_other_tokens_and_times_alone():
+    template = TemplateWriter([b"abcdefgh"], NOW, (), ()).template(f"/a?q[]=*&t=abcdefgh&_={NOW}", "[1]", "")
+    assert template.matches("/a?q[]=*&t=12345678&_=7#top", "[1]")
+    assert not template.matches("/a?q[]=b&t=12345678&_=7", "[1]")
+    assert not template.matches("/a?q[]=*&t=12345678&_=7", "1")

@@ -18,7 +18,7 @@ class Browser:
     def __init__(self):
         self.text, self.fetches, self.renders = "one", False, 0
 
-    async def fetch(self, definition, access, task_key, known, complete, owner, next_in):
+    async def fetch(self, definition, access, task_key, known, complete, owner, next_in, earlier):
         self.renders += 1
         page = Page(body=f"<p>{self.text}".encode(), content_type="text/html")
         return self.text and RenderedPage(page, self.fetches)
