@@ -87,6 +87,7 @@
   const chance = (_, __, value) => read(value, false);
   for (const name of Object.getOwnPropertyNames(window.Temporal?.Now ?? {})) watch(Temporal.Now, name, clock);
   watch(Performance.prototype, "timeOrigin", clock, "get");
+  watch(Performance.prototype, "timing", () => read("", true), "get");
   watch(Document.prototype, "lastModified", clock, "get"); // This is a header, or else the present.
   watch(Math, "random", chance);
   for (const name of ["getRandomValues", "randomUUID"]) watch(Crypto.prototype, name, () => read("", false));
@@ -97,6 +98,17 @@
   watch(Document.prototype, "cookie", (_, __, all) => (headers.add("set-cookie"), (cookies = all)), "get");
   for (const name of ["get", "getAll"]) watch(window.CookieStore?.prototype, name, () => document.cookie);
   watch(window.CookieStore?.prototype, "set", () => read("", false));
+
+  // Comments get accessors of their own, so that reading any other node stays as quick as it was.
+  for (const [owner, name] of [[CharacterData, "data"], [Node, "nodeValue"], [Node, "textContent"]]) {
+    Object.defineProperty(Comment.prototype, name, Object.getOwnPropertyDescriptor(owner.prototype, name));
+    watch(Comment.prototype, name, () => (report.readsComments = true), "get");
+  }
+  // The snapshot reads the markup of a copy, which is in another document.
+  const markup = (self, [node = self], text) =>
+    (report.readsComments ||= (node.ownerDocument ?? node) === document && text.includes("<!--"));
+  for (const name of ["innerHTML", "outerHTML"]) watch(Element.prototype, name, markup, "get");
+  watch(XMLSerializer.prototype, "serializeToString", markup);
 
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     watch(window, name, () => (report.channel = true));

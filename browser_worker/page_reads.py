@@ -36,6 +36,7 @@ class FrameReads(msgspec.Struct, frozen=True, rename="camel"):
     """What it last found there, as `name=value`, apart from the cookies that scripts have set."""
     takes_all_headers: bool = False
     """It has taken an answer's headers at once, as jQuery and axios do."""
+    reads_comments: bool = False
     reads_clock: bool = False
     calendar_millis: float | None = None
     """For how long the hour or the day that it has looked up lasts."""

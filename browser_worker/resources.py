@@ -22,8 +22,11 @@ WEB_PAGE, DATA = "a web page", "data"
 MAX_ERROR_BYTES = 4096
 PIXEL_BYTES = 100
 
-ResourceKind = Literal["data", "frame", "script", "file"]
-"""A file is an image, a font or a style sheet. Those are noted only where pictures are compared."""
+ResourceKind = Literal["data", "frame", "script", "file", "style"]
+"""A file is an image, a font or a style sheet, where the task watches how the page looks.
+
+In any other task a style sheet has the kind `style`, and matters only to the log of requests.
+"""
 
 _NUMBERED = re.compile(r"\b[^\W\d]*+\d\w*+|\b\w{20,}")
 _WRITES = re.compile(

@@ -31,7 +31,7 @@ from pagebell_core.task.documents import ERROR, NEXT_TIME, TaskDocument
 from pagebell_core.task.model import WatchTask
 from scheduler.asked_time import asked_time
 from scheduler.published_queues import PublishedQueue
-from scheduler.render_budget import RenderBudget
+from scheduler.render_budget import RenderBudget, last_rendering
 
 
 class PlanningContext(Struct, frozen=True, kw_only=True):
@@ -96,7 +96,7 @@ def dispatch(
     if pending is None:
         return state, None
     strategy, wants_browser = _strategy(task, state, pending.scheduled_at)
-    spare = not wants_browser and (pending.spare_render or _may_render(task, state, pending, context))
+    spare = pending.spare_render or _may_render(task, state, pending, context, wants_browser)
     topic = context.fleet.topic_for(wants_browser or spare, task.pptr_id)
     queue = PublishedQueue(context.broker_epoch, topic, "now" if pending.manual else task.priority)
     if pending.queue is not None and (pending.confirm_by is None or pending.confirm_by > context.now):
@@ -153,16 +153,21 @@ def _strategy(task: WatchTask, state: TaskState, time: int) -> tuple[EngineStrat
     return "compare", not task.definition.request_has_effects
 
 
-def _may_render(task: WatchTask, state: TaskState, pending: PendingCheck, context: PlanningContext) -> bool:
+def _may_render(
+    task: WatchTask, state: TaskState, pending: PendingCheck, context: PlanningContext, wants_browser: bool
+) -> bool:
     """Tell whether a check that is not yet published gets a rendering from the budget."""
-    choice, budget = state.decision_state.engine, context.render_budget
-    if not (choice and budget) or pending.queue or task.site or task.definition.engine != "auto":
+    past, budget = state.decision_state, context.render_budget
+    if budget is None or pending.queue or task.site or task.definition.request_has_effects:
         return False
-    if task.definition.request_has_effects or not choice.wants_rendering(pending.scheduled_at):
+    if wants_browser:
+        is_wanted = past.request_log is not None and past.request_log.expires > pending.scheduled_at
+    else:
+        is_auto = task.definition.engine == "auto"
+        is_wanted = is_auto and past.engine is not None and past.engine.wants_rendering(pending.scheduled_at)
+    if not (is_wanted and (last := last_rendering(past)) and budget.allows(last, pending, context.now)):
         return False
-    if not budget.allows(choice, pending, context.now):
-        return False
-    return any(
+    return wants_browser or any(
         worker.browser and task.pptr_id in (None, worker.name) for worker in context.fleet.alive("worker")
     )
 

@@ -24,7 +24,7 @@ from scheduler.check_quota import within_check_quota
 from scheduler.overdue import warn_invalid
 from scheduler.plan import Dispatch, Plan, PlanningContext, plan, plan_deleted, plan_invalid
 from scheduler.published_queues import BrokerEpochs
-from scheduler.render_budget import RenderBudget
+from scheduler.render_budget import RenderBudget, last_rendering
 
 
 class Planner:
@@ -98,9 +98,10 @@ class Planner:
         return states, plans
 
     def _spend_rendering(self, before: TaskState, after: TaskState, now: int) -> None:
-        old, new, choice = before.pending, after.pending, after.decision_state.engine
-        if new and new.spare_render and choice and not (old and old.spare_render and old.id == new.id):
-            self._render_budget.spend(choice, new, now)
+        old, new = before.pending, after.pending
+        is_new = new and new.spare_render and not (old and old.spare_render and old.id == new.id)
+        if new and is_new and (last := last_rendering(after.decision_state)):
+            self._render_budget.spend(last, new, now)
 
     async def _unless_cyclic(self, document: TaskDocument, task: Read, state: TaskState) -> Read:
         """Return an error if the task closes a cycle of `after`. The other tasks in the cycle go on."""

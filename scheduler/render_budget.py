@@ -1,8 +1,8 @@
-"""Spend a fixed share of a core on rendering the pages that `engine: auto` reads by plain HTTP."""
+"""Spend a fixed share of a core on rendering the pages that plain HTTP cannot vouch for."""
 
 from pagebell_core.clock import MINUTE
-from pagebell_core.records.check import PendingCheck
-from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.records.check import LastRendering, PendingCheck
+from pagebell_core.records.decision_state import DecisionState
 
 CORE_SHARE = 0.05
 REQUEST_CREDIT = 10 * MINUTE
@@ -19,12 +19,19 @@ class RenderBudget:
     def __init__(self) -> None:
         self._paid_off_at = {False: 0, True: 0}
 
-    def allows(self, choice: EngineChoice, check: PendingCheck, now: int) -> bool:
-        waited = max(check.ready_at, now) - choice.compared_at + (REQUEST_CREDIT if check.manual else 0)
-        return self._paid_off_after(choice, check, now) - now <= waited
+    def allows(self, last: LastRendering, check: PendingCheck, now: int) -> bool:
+        waited = max(check.ready_at, now) - last.at + (REQUEST_CREDIT if check.manual else 0)
+        return self._paid_off_after(last, check, now) - now <= waited
 
-    def spend(self, choice: EngineChoice, check: PendingCheck, now: int) -> None:
-        self._paid_off_at[check.manual] = self._paid_off_after(choice, check, now)
+    def spend(self, last: LastRendering, check: PendingCheck, now: int) -> None:
+        self._paid_off_at[check.manual] = self._paid_off_after(last, check, now)
 
-    def _paid_off_after(self, choice: EngineChoice, check: PendingCheck, now: int) -> int:
-        return max(self._paid_off_at[check.manual], now) + round(choice.render_cost / CORE_SHARE)
+    def _paid_off_after(self, last: LastRendering, check: PendingCheck, now: int) -> int:
+        return max(self._paid_off_at[check.manual], now) + round(last.cost / CORE_SHARE)
+
+
+def last_rendering(past: DecisionState) -> LastRendering | None:
+    """Return the rendering that a spare one would follow: that of the log of requests, or of a comparison."""
+    if log := past.request_log:
+        return log.doubted
+    return LastRendering(at=past.engine.compared_at, cost=past.engine.render_cost) if past.engine else None

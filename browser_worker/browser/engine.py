@@ -65,6 +65,8 @@ class RenderedPage(Struct, frozen=True):
     notes: Sequence[str] = ()
     reads: Sequence[FrameReads] | None = None
     """What the scripts of each frame have looked up, if that was noted. The main frame comes first."""
+    loaded: Sequence[Resource] = ()
+    """The first page's `resources`, and its style sheets if `reads` were noted."""
 
 
 PageCompleter = Callable[[Page, TabTurner], Awaitable[Page]]
@@ -217,18 +219,20 @@ class BrowserEngine:
         screenshot = await take_screenshot(tab.page, tab.definition) if tab.definition.visual else None
         noting = may_be_rechecked(tab.definition, known)
         reads = await tab.reads() if noting else None
-        resources = await tab.activity.resources(noting or not (inputs and await is_known(page, screenshot)))
+        read_scripts = noting or not (inputs and await is_known(page, screenshot))
+        loaded = await tab.activity.resources(read_scripts, with_styles=noting)
         cost = FIXED_COST + round(await tab.cpu_seconds() * SECOND)
         return RenderedPage(
             page,
             tab.fetches,
             screenshot,
             tab.document,
-            resources,
+            [each for each in loaded if each.kind != "style"],
             shallow,
             cost,
             tab.scroller.depth,
             reads=reads,
+            loaded=loaded,
         )
 
     @contextlib.asynccontextmanager

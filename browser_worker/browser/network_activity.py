@@ -37,7 +37,13 @@ MAX_SOCKET_BYTES = 128 * 1024
 _DATA = frozenset(("xhr", "fetch", "eventsource"))
 _SCRIPT = re.compile(rb"""<script[^<>]{0,500}?\ssrc=["']?([^\s"'<>]+)""", re.IGNORECASE)
 _AWAITED = frozenset(("document", "xhr", "fetch", "script", "stylesheet"))
-_KINDS: dict[str, ResourceKind] = {"document": "frame", "xhr": "data", "fetch": "data", "script": "script"}
+_KINDS: dict[str, ResourceKind] = {
+    "document": "frame",
+    "xhr": "data",
+    "fetch": "data",
+    "script": "script",
+    "stylesheet": "style",
+}
 _STYLES: dict[str, ResourceKind] = {"stylesheet": "file"}
 _FILES: dict[str, ResourceKind] = {"image": "file", "font": "file", **_STYLES}
 
@@ -94,7 +100,7 @@ class NetworkActivity:
             return True
         return bool(self._scripts) and not self._scripts <= _scripts_named_in(document)
 
-    def _standing(self) -> dict[Request, Resource]:
+    def _standing(self, with_styles: bool = False) -> dict[Request, Resource]:
         """Leave out the failures that a repeat has made good, and a poll that has only just begun."""
         loaded = {request: each for request, each in self._resources.items() if not each.problem}
         answered, keys = set(map(_identity, loaded)), {each.key for each in loaded.values()}
@@ -102,6 +108,7 @@ class NetworkActivity:
         return {
             request: each
             for request, each in self._resources.items()
+            if with_styles or each.kind != "style"
             if not each.problem
             or not (
                 _identity(request) in answered
@@ -109,9 +116,9 @@ class NetworkActivity:
             )
         }
 
-    async def resources(self, read_scripts: bool) -> list[Resource]:
+    async def resources(self, read_scripts: bool, with_styles: bool = False) -> list[Resource]:
         """List the data, scripts and frames as they stand, with their bodies."""
-        standing = {request: replace(resource) for request, resource in self._standing().items()}
+        standing = {request: replace(resource) for request, resource in self._standing(with_styles).items()}
         room = MAX_BODIES_BYTES
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(BODIES_SECONDS):
@@ -119,7 +126,8 @@ class NetworkActivity:
                     if request in standing:
                         standing[request].unread = True
                 for request, resource in sorted(
-                    standing.items(), key=lambda each: each[1].kind in ("script", "file")
+                    standing.items(),
+                    key=lambda each: (each[1].kind == "style", each[1].kind in ("script", "file")),
                 ):
                     if room > 0 and not resource.problem and (read_scripts or resource.kind != "script"):
                         await self._read_body(request, resource)

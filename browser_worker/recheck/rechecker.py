@@ -14,9 +14,9 @@ from browser_worker.http.validators import FULL_FETCH_EVERY
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest
 from browser_worker.network.statuses import StatusError
-from browser_worker.page_reads import FrameReads
 from browser_worker.recheck import tokens
 from browser_worker.recheck.answers import digest_of, document_content, headers_read
+from browser_worker.recheck.doubts import has_other_inputs
 from browser_worker.recheck.lifetime import lifetime_of
 from browser_worker.recheck.recording import RequestRecorder
 from browser_worker.recheck.repeating import SECOND_LOOK_SECONDS, RequestRepeater
@@ -26,10 +26,9 @@ from browser_worker.recheck.selection import (
     requests_to_repeat,
 )
 from browser_worker.resources import MAX_BODY_BYTES, Rendering, Resource, may_be_rechecked
-from pagebell_content.formats.page_scripts import scripts_of
 from pagebell_core.clock import HOUR, SECOND, Clock, system_clock
 from pagebell_core.errors import CheckError
-from pagebell_core.records.check import DEFERRED, Check, LoggedRequest, RequestLog, Success
+from pagebell_core.records.check import DEFERRED, Check, LastRendering, LoggedRequest, RequestLog, Success
 
 if TYPE_CHECKING:
     from browser_worker.browser.engine import RenderedPage
@@ -77,6 +76,8 @@ class Rechecker:
         check, log = self._check, self._old
         if check.known is None or check.known.failures or log.expires <= self._began:
             return None
+        if log.doubted and check.spare_render:
+            return None
         conditional, self._missed = (
             bool(check.ticket.sequence % FULL_FETCH_EVERY) and not log.false_etags,
             True,
@@ -118,7 +119,8 @@ class Rechecker:
                 return self._after_miss(new) if old.document else new
             shortest, longest = DOUBTFUL_LIFETIMES
             lifetime = min(max(self._began - new.since, shortest), longest)
-            new = replace(new, expires=min(new.expires, self._began + lifetime))
+            doubted = LastRendering(at=self._began, cost=success.render_cost)
+            new = replace(new, expires=min(new.expires, self._began + lifetime), doubted=doubted)
         return self._after_miss(new) if self._missed else new
 
     def _after_miss(self, log: RequestLog) -> RequestLog:
@@ -136,7 +138,7 @@ class Rechecker:
         if not (served and reads) or rendered.depth or len(served.body) >= MAX_BODY_BYTES:
             return None
         suppliers = {each.key for each in success.inputs if each.words}
-        chosen = requests_to_repeat(rendering.resources, reads, served.url, suppliers)
+        chosen = requests_to_repeat(rendered.loaded, reads, served.url, suppliers)
         if chosen is None or "<!--" in rendering.text:
             return None
         if not (lifetime := await asyncio.to_thread(lifetime_of, rendering, reads)):
@@ -158,8 +160,10 @@ class Rechecker:
         log = replace(log, token_marks=marks, ignored=tuple(sorted(ignored)), expires=opened_at + lifetime)
         # Data that has supplied no word may have come too late for the text.
         is_unused = not suppliers and any(each.kind == "data" for each in chosen)
-        is_partial = bool(ignored) or leaves_out_an_answer(rendering.resources, chosen, reads)
-        return log, is_unused or is_partial or _has_other_inputs(rendering, reads, document)
+        is_partial = bool(ignored) or leaves_out_an_answer(rendered.loaded, chosen, reads)
+        # Images are not compared, and a script can tell whether one has loaded.
+        is_partial |= self._check.definition.load_images
+        return log, is_unused or is_partial or has_other_inputs(rendering, reads, document)
 
     def _differs_each_time(self, logged: LoggedRequest) -> bool:
         """Tell whether a script has just loaded twice, and was new both times."""
@@ -190,16 +194,6 @@ class Rechecker:
             async with self._repeater.limit(SECOND_LOOK_SECONDS):
                 return await self._repeater.load_document(agent, read)
         return None
-
-
-def _has_other_inputs(
-    rendering: Rendering, reads: Sequence[FrameReads], document: tokens.SplitDocument
-) -> bool:
-    """Tell whether scripts have met the clock, chance, a failed request or one of the document's tokens."""
-    if any(frame.values for frame in reads) or any(each.problem for each in rendering.resources):
-        return True
-    scripts = scripts_of(rendering.document) if document.tokens else b""
-    return any(each in scripts for each in document.tokens)
 
 
 def _templates(log: RequestLog) -> set[tuple[bytes, bytes]]:

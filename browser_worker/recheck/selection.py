@@ -63,11 +63,9 @@ def requests_to_repeat(
 def leaves_out_an_answer(
     resources: Sequence[Resource], chosen: Sequence[Resource], reads: Sequence[FrameReads]
 ) -> bool:
-    """Tell whether the page has looked at the answer to what was taken for a beacon."""
+    """Tell whether the page has run what was taken for a tracker, or read the answer to a beacon."""
     unread = _unread_urls(reads)
-    return any(
-        each.kind == "data" and not _is_unread(each, unread) and each not in chosen for each in resources
-    )
+    return any(not (each in chosen or _is_unread(each, unread) or _is_immutable(each)) for each in resources)
 
 
 def may_be_a_tracker(resource: Resource, page_url: str, suppliers: Collection[int]) -> bool:
@@ -106,7 +104,9 @@ def _is_beacon(resource: Resource, has_data: bool) -> bool:
 def _is_immutable(resource: Resource) -> bool:
     promised = "immutable" in resource.headers.get("cache-control", "")
     return (
-        promised and resource.kind in ("script", "file") and not (resource.problem or resource.redirected_to)
+        promised
+        and resource.kind not in ("data", "frame")
+        and not (resource.problem or resource.redirected_to)
     )
 
 

@@ -99,6 +99,14 @@ class LoggedRequest(Record, frozen=True, kw_only=True):
     """Its `TextInput.key`, if it is another site's script that may only track visits."""
 
 
+class LastRendering(Record, frozen=True, kw_only=True):
+    """What the scheduler needs to know to share out the spare renderings."""
+
+    at: int
+    cost: int
+    """Its processor time, in milliseconds."""
+
+
 class RequestLog(Record, frozen=True, kw_only=True):
     """What a rendering was made from, so that plain HTTP can tell that another would give the same text."""
 
@@ -117,6 +125,8 @@ class RequestLog(Record, frozen=True, kw_only=True):
     """When a rendering first got these answers."""
     expires: int = 0
     """From this time on, by a worker's clock, the page is rendered."""
+    doubted: LastRendering | None = None
+    """Set if the text may depend on more than these answers, so that the page is rendered in spare time."""
     misses: int = 0
     """How many checks in a row have had to render, not counting those of a pause."""
     pause: int = 0

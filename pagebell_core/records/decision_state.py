@@ -5,7 +5,14 @@ from msgspec import field
 from pagebell_content.page import MainList
 from pagebell_content.record import Record
 from pagebell_core.records.alert import TextVersion
-from pagebell_core.records.check import PageEnding, SelectorRepair, TextInput, Validators, is_same_check
+from pagebell_core.records.check import (
+    PageEnding,
+    RequestLog,
+    SelectorRepair,
+    TextInput,
+    Validators,
+    is_same_check,
+)
 from pagebell_core.records.engine_choice import EngineChoice
 from pagebell_core.records.prices import PriceRecord
 from pagebell_core.task.definition import Definition, Engine
@@ -70,3 +77,7 @@ class DecisionState(Record, frozen=True, kw_only=True):
     """When `task.failing` last went out; None again after `task.recovered`."""
     quiet_start: bool = False
     """The task came from another monitor, so its first text alerts nobody, whatever the rules say."""
+
+    @property
+    def request_log(self) -> RequestLog | None:
+        return self.baseline.validators.log if self.baseline and self.baseline.validators else None

@@ -109,7 +109,7 @@ async def test_auto_keeps_news_that_its_fetch_has_taken(watch, site, page):  # n
 async def test_news_is_read_where_nothing_else_matches_the_selector(watch, site):  # noqa: F811
     site.serve("/", scripted(showing() + "setTimeout(() => p.textContent == 'nothing' && p.remove(), 100)"))
     in_data(site, None, inbox := Inbox(["first"]))
-    task = watch(selector=("p",))
+    task = watch(selector="p")
     assert await task.reads("first")
     inbox.append("second")
     assert await task.reads("second")

@@ -45,6 +45,14 @@ def css_module(site, _, n):
 
 
 @source
+def computed_style(site, _, n):
+    show = "onload = () => p.textContent = getComputedStyle(p).order"
+    site.serve("/", "<link rel=stylesheet href=/a.css>" + scripted(show))
+    site.serve("/a.css", "@import '/b.css';", content_type="text/css")
+    site.serve("/b.css", f"p {{order: {n}}}", content_type="text/css")
+
+
+@source
 def preloaded_data(site, _, n):
     site.serve("/", "<link rel=preload as=fetch crossorigin href=/data>" + scripted(showing()))
     serve_data(site, n)

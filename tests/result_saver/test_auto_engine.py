@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from pagebell_content.hashing import sha256
 from pagebell_core.bus.topics import check_topic
 from pagebell_core.clock import DAY, HOUR, NEVER
-from pagebell_core.records.check import Validators
+from pagebell_core.records.check import LastRendering, RequestLog, Validators
 from pagebell_core.records.heartbeat import Heartbeat
 from tests.support.bench import NOT_FOUND
 
@@ -55,6 +55,20 @@ async def test_a_page_that_fetches_its_data_stays_in_the_browser(auto):
     await run(auto, "a", "fetches")
     auto.clock.advance(30 * DAY)
     assert [await run(auto, "a") for _ in range(4)] == [("browser", True)] * 4
+
+
+@pytest.mark.parametrize("engine", ["auto", "browser"])
+async def test_only_a_doubted_log_gets_spare_renderings_while_the_budget_lasts(bench, engine):
+    await bench.add(engine=engine)
+    spare = []
+    for cost in (None, 300, 300, HOUR, None):
+        check = await bench.next_check()
+        spare.append(check.spare_render)
+        log = RequestLog(expires=NEVER, doubted=cost and LastRendering(at=bench.clock(), cost=cost))
+        result = bench.result(check, "a", "browser")
+        outcome = replace(result.outcome, comparison="fetches", validators=Validators(body_hash="", log=log))
+        await bench.saver.save([replace(result, outcome=outcome)])
+    assert spare == [False, False, True, True, False]
 
 
 async def test_a_static_page_needs_no_browser_until_it_is_edited(auto):

@@ -5,24 +5,23 @@ from collections import Counter
 from msgspec.structs import replace
 
 from pagebell_core.clock import DAY, HOUR, MINUTE
-from pagebell_core.records.check import PendingCheck
-from pagebell_core.records.engine_choice import EngineChoice
+from pagebell_core.records.check import LastRendering, PendingCheck
 from scheduler.render_budget import CORE_SHARE, RenderBudget
 
-CHOICE = EngineChoice(definition="d", comparison="same", agreements=3, render_cost=300)
+LAST = LastRendering(at=0, cost=300)
 
 
 def rendered(tasks, period, rounds, manual=False):
     """Check all tasks at once in each round, and count each one's renderings."""
-    budget, choices, counts = RenderBudget(), [CHOICE] * tasks, Counter()
+    budget, lasts, counts = RenderBudget(), [LAST] * tasks, Counter()
     for now in range(period, period * (rounds + 1), period):
         check = PendingCheck(
             id="c", sequence=1, scheduled_at=now, ready_at=now, definition="d", manual=manual
         )
-        for task, choice in enumerate(choices):
-            if budget.allows(choice, check, now):
-                budget.spend(choice, check, now)
-                choices[task] = replace(choice, compared_at=now)
+        for task, last in enumerate(lasts):
+            if budget.allows(last, check, now):
+                budget.spend(last, check, now)
+                lasts[task] = replace(last, at=now)
                 counts[task] += 1
     return [counts[task] for task in range(tasks)]
 
@@ -33,7 +32,7 @@ def test_every_check_of_a_few_hundred_hourly_tasks_is_rendered():
 
 def test_many_tasks_share_the_budget_evenly():
     counts = rendered(300, 5 * MINUTE, 288)
-    assert 0.95 < sum(counts) * CHOICE.render_cost / (DAY * CORE_SHARE) < 1.05
+    assert 0.95 < sum(counts) * LAST.cost / (DAY * CORE_SHARE) < 1.05
     assert max(counts) < 1.1 * min(counts)
 
 

@@ -28,3 +28,15 @@ def test_only_new_data_or_an_edit_is_rendered(cli, site, engine):
     cli("edit", "shop", "--ignore", "today")
     assert [check(), check()] == [("browser", "unchanged"), ("http", "unchanged")]
     assert [each.json()["current"]["textContent"] for each in site.requests("/hook")] == ["Closed today"]
+
+
+def test_a_change_that_plain_http_cannot_see_is_alerted_before_it_is_undone(cli, site):
+    page = "<p id=p><!--{}--></p><script>p.textContent = p.firstChild.data</script>"
+    cli.set(browser=find_browser(os.environ.get("PAGEBELL_TEST_BROWSER")))
+    site.serve("/", page.format("Open today"))
+    cli("add", site.url(), "--name", "shop", "--engine", "browser")
+    verdicts = []
+    for text in ("Open today", "Open today", "Closed today", "Open today"):
+        site.serve("/", page.format(text))
+        verdicts += [row["verdict"] for row in cli.json("check", "shop", expect=None)]
+    assert verdicts == ["unchanged", "unchanged", "changed", "changed"]
