@@ -1,5 +1,6 @@
 """Tell which pages may keep a parser busy for long, in a call that only the end of its process can stop."""
 
+import math
 import re
 from functools import lru_cache
 
@@ -19,6 +20,10 @@ MAX_OPEN_TAGS = 1500
 """The HTML parser's work grows with the square of the tags that are open at once."""
 FEW_TAGS = 4000
 """So few take it about 20 ms even if all are open, which spares most pages a second count."""
+MAX_SELECTING_SECONDS = 0.5
+"""The selectors run in place only if they would end within this time on the worst page of its size."""
+SECONDS_A_STEP = 8e-9
+"""lexbor takes this long to step to an ancestor or a sibling, and a tenth of it to compare a character."""
 
 _ATTRIBUTE_TEST = re.compile(
     r"""\[(?:[^\]"'\\]|\\.|"(?:[^"\\]|\\.|(?!))*+"|'(?:[^'\\]|\\.|(?!))*+'|(?!))*+\]"""
@@ -31,8 +36,8 @@ def is_heavy(page: Page, options: ExtractOptions) -> bool:
         page.size > HEAVY_PAGE_BYTES
         or has_slow_format(page)
         or any(is_heavy(each, options) for each in page.following)
-        or (options.items == AUTOMATIC and (page.main_list is None or _is_costly(page.main_list)))
-        or any(map(_is_costly, _selectors(options)))
+        or (options.items == AUTOMATIC and page.main_list is None)
+        or _may_select_slowly(page.body, _selectors(options, page))
         or _leaves_many_tags_open(page.body)
         or (page.size > HEAVY_DATA_BYTES and not _is_modest_html(page))
     )
@@ -51,9 +56,20 @@ def _leaves_many_tags_open(body: bytes) -> bool:
     return (tags := count_tags(body)) > FEW_TAGS and tags - 2 * body.count(b"</") > MAX_OPEN_TAGS
 
 
-def _selectors(options: ExtractOptions) -> list[str]:
+def _may_select_slowly(body: bytes, selectors: list[str]) -> bool:
+    """Add up the worst case, in which each walk from an element passes all the others."""
+    walks, comparisons = sum(map(_walks_of, selectors)), sum(map(len, selectors)) * len(body)
+    steps = MAX_SELECTING_SECONDS / SECONDS_A_STEP - comparisons / 10
+    if walks == math.inf or steps < 0:
+        return True
+    # Most pages are settled without counting their closing tags.
+    tags = count_tags(body) if walks else 0
+    return walks * tags**2 > steps and walks * (tags - body.count(b"</")) ** 2 > steps
+
+
+def _selectors(options: ExtractOptions, page: Page) -> list[str]:
     more = (
-        options.items,
+        page.main_list if options.items == AUTOMATIC else options.items,
         options.item_key,
         options.next_page,
         options.price.stock if options.price else None,
@@ -63,11 +79,12 @@ def _selectors(options: ExtractOptions) -> list[str]:
 
 
 @lru_cache(4096)
-def _is_costly(written: str) -> bool:
+def _walks_of(written: str) -> float:
+    """Count the walks over ancestors or siblings that an element may cost. Nested ones have no bound."""
     try:
         selector = parse_selector(written)
     except InvalidInputError:
-        return False  # Extraction names it at once.
+        return 0  # Extraction names it at once.
     query = _ATTRIBUTE_TEST.sub("[]", selector.query).lower()
     if (
         selector.language != "css"
@@ -76,8 +93,13 @@ def _is_costly(written: str) -> bool:
         or ":has(" in query
         or "-of-type" in query
     ):
-        return True
+        return math.inf
     # lexbor backtracks, so each descendant step multiplies its work by the page's depth:
     # `x div div div div` takes seconds on 150 nested elements.
     chains = [query] if "(" in query else query.split(",")
-    return any(len(_DESCENDANT_STEP.findall(chain.strip())) > 1 for chain in chains)
+    walks = query.count(":nth-")
+    for chain in map(str.strip, chains):
+        if (descendant_steps := len(_DESCENDANT_STEP.findall(chain))) > 1:
+            return math.inf
+        walks += descendant_steps * (1 + sum(map(chain.count, ">+,")))
+    return walks

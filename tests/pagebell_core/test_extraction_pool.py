@@ -14,6 +14,8 @@ from pagebell_core.runtime import extraction_pool
 from pagebell_core.runtime.extraction_pool import ExtractionPool
 from pagebell_core.task.definition import Definition
 
+DEEP = Page(body=b"<div>" * 3900, content_type="text/html")
+MANY_WALKS = ", ".join(f"x{n} *" for n in range(100))
 SMALL = Page(body=b"<p>Hello</p>", content_type="text/html")
 LARGE = Page(body=b"<p>Hello</p>" * 30_000, content_type="text/html")
 
@@ -41,6 +43,15 @@ async def reader():
         (SMALL, "count(//p)", True),
         (SMALL, "$..price", True),
         (SMALL, "div:has(p)", True),
+        (SMALL, MANY_WALKS, False),
+        (DEEP, "main p", False),
+        (DEEP, MANY_WALKS, True),
+        (DEEP, "x > * > * > * > * > * *", True),
+        (
+            Page(body=b"<p class='" + b"a " * 500_000 + b"'>", content_type="text/html"),
+            ",".join([".b"] * 600),
+            True,
+        ),
         (LARGE, None, True),
         (Page(body=(b"<p>" + b"Hello " * 50 + b"</p>") * 3000, content_type="text/html"), None, False),
         (Page(body=b"[" + b"1," * 200_000 + b"1]", content_type="text/html"), None, True),
