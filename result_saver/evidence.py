@@ -34,12 +34,8 @@ async def gather_evidence(
     `may_hold` says that an alert may wait, so that a later change could cancel it.
     Raises InvalidInputError if the result is unsound.
     """
-    blobs, task_key, baseline, success = (
-        versions.blobs,
-        versions.task_key,
-        versions.baseline,
-        versions.outcome,
-    )
+    blobs, task_key = versions.blobs, versions.task_key
+    baseline, success = versions.baseline, versions.outcome
     assert isinstance(success, Success)
     if versions.text is None:
         if baseline is None or baseline.text_hash != success.text_hash:
@@ -63,21 +59,7 @@ async def gather_evidence(
     needs_old_page = is_reread or is_judged or is_paged_list
     page, old_page = versions.page, await versions.old_page() if needs_old_page else None
     if is_reread:
-        old_definition = await load_definition(blobs, task_key, baseline.definition)
-        # Each page is read the other one's way. A page that was too large to keep counts as different,
-        # because a needless alert is better than a lost one.
-        the_old_way = await _reread(pool, page, old_definition)
-        the_new_way = await _reread(pool, old_page, definition)
-        # The old release's way of reading is gone, so after an upgrade alone only the new way counts.
-        is_same_the_old_way = the_old_way == evidence.before and not baseline.was_read_like(definition)
-        engine_edited = old_definition is not None and old_definition.engine != definition.engine
-        evidence = replace(
-            evidence,
-            before=evidence.before if the_new_way is None else the_new_way,
-            same_the_old_way=is_same_the_old_way or _is_left(old_page, baseline, success),
-            before_upgrade=evidence.before if is_upgrade and the_new_way is not None else None,
-            engines_agree=engine_edited and await _is_static(pool, old_page),
-        )
+        evidence = await _with_rereading(evidence, versions, pool, definition, old_page)
     if is_paged_list and old_page and page and (old_page.has_more or page.has_more):
         with suppress(CheckError):
             if (before := await pool.call(comparable_text, old_page, page, definition)) is not None:
@@ -88,6 +70,34 @@ async def gather_evidence(
         with suppress(CheckError):  # A change that cannot be judged counts as content.
             evidence = replace(evidence, judgement=await pool.analyse(_JUDGES[purpose], definition, old, new))
     return evidence
+
+
+async def _with_rereading(
+    evidence: Evidence,
+    versions: ComparedVersions,
+    pool: ExtractionPool,
+    definition: Definition,
+    old_page: Page | None,
+) -> Evidence:
+    """Add what tells a change of the page from an edit of the task, or from an upgrade."""
+    baseline, success, page = versions.baseline, versions.outcome, versions.page
+    assert baseline and isinstance(success, Success)
+    is_upgrade = baseline.extractor != success.extractor
+    old_definition = await load_definition(versions.blobs, versions.task_key, baseline.definition)
+    # Each page is read the other one's way. A page that was too large to keep counts as different,
+    # because a needless alert is better than a lost one.
+    the_old_way = await _reread(pool, page, old_definition)
+    the_new_way = await _reread(pool, old_page, definition)
+    # The old release's way of reading is gone, so after an upgrade alone only the new way counts.
+    is_same_the_old_way = the_old_way == evidence.before and not baseline.was_read_like(definition)
+    engine_edited = old_definition is not None and old_definition.engine != definition.engine
+    return replace(
+        evidence,
+        before=evidence.before if the_new_way is None else the_new_way,
+        same_the_old_way=is_same_the_old_way or _is_left(old_page, baseline, success),
+        before_upgrade=evidence.before if is_upgrade and the_new_way is not None else None,
+        engines_agree=engine_edited and await _is_static(pool, old_page),
+    )
 
 
 def _is_framed_anew(definition: Definition, baseline: Baseline | None, success: Success) -> bool:
