@@ -165,6 +165,9 @@ class History(Protocol):
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         """Insert rows. A row that exists already stays as it is."""
 
+    async def overwrite(self, rows: Sequence[HistoryRow]) -> None:
+        """Put rows in the place of the stored ones, each in one write, and have their words indexed again."""
+
     async def amend(self, row: HistoryRow, version: int) -> bool:
         """Write a row's reason and `model`, if the stored `model` has this version. Without one that is 0."""
 

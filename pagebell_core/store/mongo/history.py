@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 
-from pymongo import InsertOne
+from pymongo import InsertOne, ReplaceOne
 
 from pagebell_core.clock import from_datetime, to_datetime
 from pagebell_core.records.history import MINOR_PLACES, VERDICTS, HistoryRow, Verdict
@@ -32,6 +32,12 @@ class MongoHistory:
     async def add(self, rows: Sequence[HistoryRow]) -> None:
         owners = await owners_of(self.table.database, {row.task_key for row in rows if row.place})
         writes = [InsertOne(row_document(row, owners.get(row.task_key))) for row in rows]
+        await write_ignoring_duplicates(self.table, writes)
+
+    @guarded
+    async def overwrite(self, rows: Sequence[HistoryRow]) -> None:
+        owners = await owners_of(self.table.database, {row.task_key for row in rows if row.place})
+        writes = [ReplaceOne({"_id": row.id}, row_document(row, owners.get(row.task_key))) for row in rows]
         await write_ignoring_duplicates(self.table, writes)
 
     @guarded

@@ -18,6 +18,7 @@ INSERT OR IGNORE INTO history
 (task_key, begin_time, finish_time, verdict, lag, id, place, hashes, body, text_in_blob, html, owner)
 SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9, column11, column12,
 CASE WHEN column7 NOT NULL THEN (SELECT owner FROM task WHERE key IN (column1, column10)) END FROM ({rows})"""
+_DELETE = "DELETE FROM history WHERE task_key = ? AND begin_time = ?"
 _STORED = "body, text_in_blob, html"
 _FINISHES = " UNION ALL ".join(
     f"SELECT finish_time, verdict, lag FROM history WHERE verdict = '{verdict}' AND finish_time >= :since"
@@ -40,6 +41,15 @@ class SqliteHistory:
         if rows:
             columns = [*map(_columns, rows, await without_texts(self._blobs, rows))]
             await self.database.write(lambda connection: write_together(connection, _INSERT, columns))
+
+    async def overwrite(self, rows: Sequence[HistoryRow]) -> None:
+        columns = [*map(_columns, rows, await without_texts(self._blobs, rows))]
+
+        def write(connection: Connection) -> None:
+            connection.executemany(_DELETE, [(row.task_key, row.begin_time) for row in rows])
+            write_together(connection, _INSERT, columns)
+
+        await self.database.write(write)
 
     async def amend(self, row: HistoryRow, version: int) -> bool:
         query = """SELECT body FROM history WHERE task_key = ? AND begin_time = ?
@@ -118,8 +128,7 @@ class SqliteHistory:
         ]
 
     async def delete(self, task_key: str, begin_times: Collection[int]) -> None:
-        statement = "DELETE FROM history WHERE task_key = ? AND begin_time = ?"
-        await self.database.execute_each(statement, [(task_key, time) for time in begin_times])
+        await self.database.execute_each(_DELETE, [(task_key, time) for time in begin_times])
 
     async def delete_finished(self, verdict: Verdict, before: int, limit: int) -> int:
         statement = """DELETE FROM history WHERE rowid IN

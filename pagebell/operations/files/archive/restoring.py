@@ -169,9 +169,7 @@ class _Restorer:
         while time < last and (stored := await history.after(key, time, ROWS_AT_ONCE)):
             filled = [_mended(row, archived.get(row.begin_time)) for row in stored]
             if mended := [new for new, old in zip(filled, stored, strict=True) if new != old]:
-                # Adding a row anew also lists the blobs that it needs, and has its words indexed.
-                await history.delete(key, [row.begin_time for row in mended])
-                await history.add(mended)
+                await history.overwrite(mended)
             time = stored[-1].begin_time
 
     async def _alerts(self, bodies: Bodies) -> None:
