@@ -204,7 +204,7 @@ class Check(Record, frozen=True, kw_only=True):
     ending: PageEnding | None = None
     """HTML without a length that ends worse than this is cut off."""
     spare_render: bool = False
-    """The scheduler has time to spare for confirming the text of plain HTTP in the browser."""
+    """The scheduler has time to spare for a rendering, where plain HTTP might do."""
     trusted: bool = True
     """Whether the task is the operator's. Others reach only public addresses, and no secrets."""
     owner: str | None = None
