@@ -21,7 +21,7 @@ from browser_worker.network.request import PreparedRequest
 from browser_worker.outcomes import HttpOutcome, hash_of, success_of, was_static, with_static_flag
 from browser_worker.pagination import HttpTurner, PageTurner, PageWalker
 from browser_worker.resources import Rendering
-from browser_worker.text_inputs import completes_baseline, inputs_of, require_resources
+from browser_worker.text_inputs import completes_baseline, inputs_of, require_resources, words_of
 from pagebell_content.cost import HEAVY_PAGE_BYTES
 from pagebell_content.extract import EXTRACTOR, ExtractedText
 from pagebell_content.fingerprint import PageFingerprint
@@ -100,8 +100,8 @@ class CheckRun:
         self.wait_turn: Callable[[], Awaitable[None]] | None = None
         """Waits until the site's rate allows a further page. Without it, the check spaces its own."""
         self._walker = PageWalker(check, access, engines.robots, engines.extraction_pool)
-        self.earlier: EarlierAnswer | None = None
-        """The last answer that plain HTTP got, if the browser may be too late for it."""
+        self._download: Download | None = None
+        self._earlier: EarlierAnswer | None = None
         self._served: Page | None = None
         self._rendered: tuple[RenderedPage, Rendering] | None = None
         self._access = access
@@ -126,10 +126,7 @@ class CheckRun:
                 assert stored
                 return self._unchanged(stored)
             page = self.pages["http"] = await self._scrubbed(download.page)
-            if self.check.definition.engine == "auto" and page.status == 200 and not download.left:
-                self.earlier = EarlierAnswer(
-                    download.page.content_type, download.page.body, self._fetch_again
-                )
+            self._download = download
             if self.check.definition.next_page:
                 page = await self._completed(download)
             sendable = replace(download.validators, etag=self._without_secret(download.validators.etag))
@@ -154,9 +151,15 @@ class CheckRun:
         success = replace(success, validators=validators, ending=ending, left_hash=left_hash)
         return await self._with_scripts(HttpOutcome(success, static), page)
 
-    async def _fetch_again(self) -> bytes:
-        download = await self._engines.http.fetch(self.check.definition, self._access)
-        return download.page.body if download else b""
+    def keep_download(self) -> None:
+        """Let the rendering use the fetched document, should the site hand out its news only once."""
+
+        async def fetch_again() -> bytes:
+            again = await self._engines.http.fetch(self.check.definition, self._access)
+            return again.page.body if again else b""
+
+        if self._download and (page := self._download.page).status == 200:
+            self._earlier = EarlierAnswer(page.url, page.content_type, page.body, fetch_again)
 
     async def _read(self, page: Page, fresh: Validators) -> tuple[Success, PageFingerprint | None]:
         """Return a new body's text and fingerprint. It is parsed only if it lacks the stored fingerprint."""
@@ -218,14 +221,18 @@ class CheckRun:
 
     async def _render_lost_news(self) -> tuple[Success, bool] | None:
         """Render again if plain HTTP has taken news that the site hands out only once."""
-        earlier, first = self.earlier, self._rendered
-        if not (earlier and first and self.check.known) or self.check.definition.has_effects:
+        earlier, known = self._earlier, self.check.known
+        if not (earlier and known and self._rendered) or self.check.definition.has_effects:
             return None
-        if first[0].document and await earlier.came_once(first[0].document.body, first[0].resources):
+        (first, rendering), pages = self._rendered, dict(self.pages)
+        if first.document and (news := await earlier.lost_words(first.document.body, first.resources)):
             with contextlib.suppress(CheckError):
-                if again := await self._render(earlier):
+                again = await self._render(earlier)
+                is_shown = news & (words_of(self._rendered[1].text) - words_of(rendering.text))
+                # The baseline's text is no news: a cache has served it once more.
+                if again and is_shown and again[0].text_hash != known.text_hash:
                     return again
-        self.engine, self._rendered = "browser", first
+        self.engine, self._rendered, self.pages = "browser", (first, rendering), pages
         return None
 
     async def _render(self, earlier: EarlierAnswer | None = None) -> tuple[Success, bool] | None:
@@ -271,7 +278,7 @@ class CheckRun:
             return None
         self.engine = "http"
         if (log := await self._rechecker.confirm()) is None:
-            self.earlier = self._rechecker.new_answer
+            self._earlier = self._rechecker.new_answer
             return None
         return self._unchanged(Validators(body_hash="", log=log), (_NOT_RENDERED,)).unwrap()
 

@@ -22,6 +22,7 @@ from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import SECOND, Clock
 from pagebell_core.errors import CheckError, Retry, describe
 from pagebell_core.logs import log
+from pagebell_core.masking import SECRET_REFERENCE, mask_address
 from pagebell_core.records.check import Check, EngineComparison, Failure, Found, Result, Success
 from pagebell_core.records.engine_choice import DEFAULT_RENDER_COST
 from pagebell_core.settings import Settings
@@ -171,8 +172,8 @@ async def _fetch_only(run: CheckRun) -> Success:
 
 async def _fetch_first(run: CheckRun) -> Success:
     http = await run.fetch()
-    if not _has_news(run, http):
-        run.earlier = None
+    if not http.static and _may_hold_own_news(run.check, http):
+        run.keep_download()
     if run.has_browser and _may_be_blocked(run, http):
         return await _compare(run, http)
     if http.static:
@@ -190,11 +191,17 @@ async def _fetch_first(run: CheckRun) -> Success:
     return await _compare(run, http) if run.has_browser else _unverified(http)
 
 
-def _has_news(run: CheckRun, http: HttpOutcome) -> bool:
-    """Tell whether a page with scripts has come with a new text or new scripts."""
-    baseline, outcome = run.check.known, http.outcome
-    is_same = isinstance(outcome, Success) and baseline and baseline.text_hash == outcome.text_hash
-    return not http.static and (http.new_scripts or not is_same)
+def _may_hold_own_news(check: Check, http: HttpOutcome) -> bool:
+    """Tell whether a site that knows who asks has sent a new text or new scripts.
+
+    For any other visitor, what the browser does not confirm is far more likely a stale copy or a variant.
+    """
+    asked, outcome = check.definition, http.outcome
+    is_same = isinstance(outcome, Success) and check.known and check.known.text_hash == outcome.text_hash
+    has_credentials = (
+        asked.cookies or asked.basic_auth or asked.headers or mask_address(asked.url) != asked.url
+    )
+    return bool(has_credentials or SECRET_REFERENCE.search(asked.url)) and (http.new_scripts or not is_same)
 
 
 def _may_be_blocked(run: CheckRun, http: HttpOutcome) -> bool:

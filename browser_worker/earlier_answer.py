@@ -11,14 +11,17 @@ from collections.abc import Awaitable, Callable, Iterable
 from msgspec import Struct
 
 from browser_worker.resources import MAX_BODY_BYTES, Resource
+from browser_worker.text_inputs import unescaped, words_of
 from pagebell_core.errors import CheckError
 
-_WORD = re.compile(rb"[\w+/.%\x80-\xff-]++")
+_WORD = re.compile(rb"(?:[\w+/.%\x80-\xff-]++|\\u|&#?\w++;)++")
 
 
 class EarlierAnswer(Struct, frozen=True):
     """What plain HTTP got for one of the page's requests, before the check went on to render."""
 
+    url: str
+    """Where it came from, after any redirects."""
     content_type: str
     body: bytes
     ask_again: Callable[[], Awaitable[bytes]]
@@ -28,21 +31,28 @@ class EarlierAnswer(Struct, frozen=True):
 
     __repr__ = object.__repr__  # The fields may hold secrets.
 
-    async def came_once(self, document: bytes, resources: Iterable[Resource]) -> bool:
-        """Tell whether this holds news that the rendering has not got, and that the site no longer gives."""
+    async def lost_words(self, document: bytes, resources: Iterable[Resource]) -> set[str]:
+        """Return the words of news that the rendering has not got, and that the site no longer gives."""
         rendered = self._counterpart(document, resources)
         if rendered is None or rendered == self.body or max(len(rendered), len(self.body)) > MAX_BODY_BYTES:
-            return False
-        ours, theirs = _words(self.body), _words(rendered)
-        # A document that lacks most of the page is more likely a refusal than news.
-        if not ours - theirs or (self.is_for is None and 2 * (theirs - ours).total() > theirs.total()):
-            return False
+            return set()
+        ours, theirs = _counted(self.body), _counted(rendered)
+        # An answer that is much shorter, or a document that lacks most of the page, is a fault or a refusal.
+        kept = ours if self.is_for else ours & theirs
+        if not (more := ours - theirs) or 2 * kept.total() < theirs.total():
+            return set()
         try:
-            again = _words(await self.ask_again())
+            again = _counted(await self.ask_again())
         except (CheckError, TimeoutError):
-            return False
+            return set()
         # Tokens and times replace some words at every request, and news goes beyond those.
-        return again.total() == theirs.total() and (ours - theirs).total() > (again - theirs).total()
+        if again.total() != theirs.total() or more.total() <= (again - theirs).total():
+            return set()
+        return words_of(unescaped(b" ".join(more)))
+
+    def is_from_origin_of(self, url: str) -> bool:
+        """One origin's answer must never run as another's, which has other cookies and credentials."""
+        return self.url.split("/")[:3] == url.split("/")[:3]
 
     def _counterpart(self, document: bytes, resources: Iterable[Resource]) -> bytes | None:
         if self.is_for is None:
@@ -53,5 +63,5 @@ class EarlierAnswer(Struct, frozen=True):
         return None
 
 
-def _words(body: bytes) -> Counter[bytes]:
+def _counted(body: bytes) -> Counter[bytes]:
     return Counter(_WORD.findall(body))

@@ -46,19 +46,21 @@ class _NewWords(Struct, frozen=True):
     def of(cls, rendering: Rendering, written: bytes) -> "_NewWords":
         bits, lines = int.from_bytes(written), rendering.text.split("\n")
         new = {
-            word for word in _words(rendering.text) - _words(rendering.served_text) if not bits & _bit(word)
+            word
+            for word in words_of(rendering.text) - words_of(rendering.served_text)
+            if not bits & _bit(word)
         }
 
         def held_by(*kinds: str) -> set[str]:
             loaded = (each for each in rendering.resources if each.kind in kinds and not each.problem)
-            return _words(
-                _unescaped(b" ".join(each.body or b"" for each in loaded if each.form != "an error"))
+            return words_of(
+                unescaped(b" ".join(each.body or b"" for each in loaded if each.form != "an error"))
             )
 
         unsupplied = new - held_by("data", "frame")
-        said = [line for line in lines if unsupplied & _words(line) and speaks_of_failure(line)]
-        news = new - _words(" ".join(said)) - {"0"}
-        fixed = held_by("script") | _words(_unescaped(rendering.document)) if news else set()
+        said = [line for line in lines if unsupplied & words_of(line) and speaks_of_failure(line)]
+        news = new - words_of(" ".join(said)) - {"0"}
+        fixed = held_by("script") | words_of(unescaped(rendering.document)) if news else set()
         return cls(bool(said), bool(news), any(word.isdecimal() or word not in fixed for word in news))
 
 
@@ -81,7 +83,7 @@ def inputs_of(rendering: Rendering, known: KnownText | None, same_text: bool) ->
     for resource in rendering.resources:
         grouped[resource.key].append(resource)
     embedded = scripts_of(rendering.document)
-    written = _words(rendering.text) - _words(rendering.served_text)
+    written = words_of(rendering.text) - words_of(rendering.served_text)
     supplied = _supplied_words(rendering, written, embedded, grouped)
     bits = sum(set(map(_bit, written)))
     inputs = [
@@ -281,7 +283,7 @@ def _supplied_words(
     for bodies in tiers:
         if bodies is tiers[-1]:  # Any large script holds every number and short word.
             written = {word for word in written if len(word) > 3 and not word.isdecimal()}
-        held = {key: written & _words(_unescaped(body)) for key, body in bodies.items() if written}
+        held = {key: written & words_of(unescaped(body)) for key, body in bodies.items() if written}
         for key in sorted(held, key=lambda key: (-len(held[key]), key)):
             if words := held[key] & written:
                 supplied[key] = _hash(word.encode() for word in words)
@@ -289,12 +291,12 @@ def _supplied_words(
     return supplied
 
 
-def _unescaped(body: bytes) -> str:
+def unescaped(body: bytes) -> str:
     text = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), body.decode(errors="replace"))
     return html.unescape(text)
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))
 
 

@@ -21,13 +21,14 @@ MAX_OPEN_TAGS = 1500
 FEW_TAGS = 4000
 """So few take it about 20 ms even if all are open, which spares most pages a second count."""
 MAX_SELECTING_SECONDS = 0.5
-"""The selectors run in place only if they would end within this time on the worst page of its size."""
+"""The selectors run in place only if they should end within this time, however the page is nested."""
 SECONDS_A_STEP = 8e-9
 """lexbor takes this long to step to an ancestor or a sibling, and a tenth of it to compare a character."""
 
 _ATTRIBUTE_TEST = re.compile(
     r"""\[(?:[^\]"'\\]|\\.|"(?:[^"\\]|\\.|(?!))*+"|'(?:[^'\\]|\\.|(?!))*+'|(?!))*+\]"""
 )
+_AMONG_MATCHES = re.compile(r":nth-[\w-]*+\([^()]*of")
 _DESCENDANT_STEP = re.compile(r"(?<![\s>+,(])\s++(?![>+,)])")
 
 
@@ -92,6 +93,7 @@ def _walks_of(written: str) -> float:
         or "~" in query
         or ":has(" in query
         or "-of-type" in query
+        or _AMONG_MATCHES.search(query)
     ):
         return math.inf
     # lexbor backtracks, so each descendant step multiplies its work by the page's depth:

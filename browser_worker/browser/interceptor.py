@@ -165,8 +165,8 @@ def _fulfilment(status: int, headers: list[tuple[str, str]], body: bytes) -> dic
 
 
 def _headers_with(earlier: EarlierAnswer, headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Fit the headers of the site's answer to the body that takes its place."""
-    kept = [(name, value) for name, value in headers if name not in _APPLIED_HEADERS]
+    """Fit the headers of the site's answer to the body that takes its place, whose nonces are others."""
+    kept = [each for each in headers if each[0] not in (*_APPLIED_HEADERS, "content-security-policy")]
     return [*kept, ("content-type", earlier.content_type), ("content-length", str(len(earlier.body)))]
 
 
@@ -270,7 +270,7 @@ class RequestInterceptor:
             await self._reply(paused, "continueRequest")
             return
         document.fragment, self._fragment = self._fragment, ""
-        if self._earlier and self._earlier.is_for is None:
+        if self._earlier and self._earlier.is_for is None and self._earlier.is_from_origin_of(document.url):
             earlier, self._earlier = self._earlier, None
             await document.replace_with(earlier)
         elif document.may_be_html:
@@ -298,7 +298,7 @@ class RequestInterceptor:
         earlier, request = self._earlier, paused["request"]
         is_wanted = earlier and earlier.is_for and earlier.is_for(request["url"], request.get("postData", ""))
         is_content = 200 <= paused.get("responseStatusCode", 0) < 300 and request["method"] != "OPTIONS"
-        if not (earlier and is_wanted and is_content):
+        if not (earlier and is_wanted and is_content and earlier.is_from_origin_of(request["url"])):
             await self._reply(paused, "continueRequest")
             return
         self._earlier, headers = None, _headers_with(earlier, _headers_of(paused))

@@ -14,13 +14,18 @@ from browser_worker.network.request import PreparedRequest
 from browser_worker.recheck.templates import RequestTemplate
 from pagebell_core.records.check import LoggedRequest
 
+KEY_ROUNDS = 10_000
+"""These slow down the guessing of a weak password from a log, and cost a check about 2 ms."""
+
 
 class RequestCipher:
     """Equal requests of one document are encrypted to equal bytes, so that two logs can be compared."""
 
     def __init__(self, request: PreparedRequest, document: bytes) -> None:
         sent = repr((str(request.url), request.headers, request.cookies)).encode()
-        self._cipher = AESSIV(hashlib.sha512(sent + document).digest())
+        self._cipher = AESSIV(
+            hashlib.pbkdf2_hmac("sha256", sent, hashlib.sha256(document).digest(), KEY_ROUNDS)
+        )
 
     def encrypt(self, template: RequestTemplate) -> tuple[bytes, bytes]:
         """Return the `target` and the `headers` of a logged request."""

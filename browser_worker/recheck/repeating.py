@@ -146,7 +146,9 @@ class RequestRepeater:
             return url == answer.redirected_to or (template is not None and template.matches(url, body))
 
         content_type = answer.headers.get("content-type", "").encode("ascii", "ignore").decode()
-        self.new_answer = EarlierAnswer(content_type, answer.body, ask_again, is_for if template else None)
+        self.new_answer = EarlierAnswer(
+            str(answer.url), content_type, answer.body, ask_again, is_for if template else None
+        )
 
     def _prepared(
         self, method: str, template: RequestTemplate, tokens: Sequence[bytes], agent: str

@@ -63,9 +63,9 @@ def requests_to_repeat(
 def leaves_out_an_answer(
     resources: Sequence[Resource], chosen: Sequence[Resource], reads: Sequence[FrameReads]
 ) -> bool:
-    """Tell whether the page has run what was taken for a tracker, or read the answer to a beacon."""
+    """Tell whether the page has run a file that is not asked for again, or read a beacon's answer."""
     unread = _unread_urls(reads)
-    return any(not (each in chosen or _is_unread(each, unread) or _is_immutable(each)) for each in resources)
+    return any(not (each in chosen or _is_unread(each, unread)) for each in resources)
 
 
 def may_be_a_tracker(resource: Resource, page_url: str, suppliers: Collection[int]) -> bool:

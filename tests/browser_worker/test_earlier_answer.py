@@ -71,6 +71,16 @@ def in_a_document_with_a_token(site, _, inbox):
     site.handle("/", lambda _: Response(page.format(secrets.token_hex(), inbox.take())))
 
 
+def in_a_document_with_a_nonce(site, _, inbox):
+    def page(_):
+        nonce = f"a{secrets.token_hex()}"
+        script = f"<script nonce={nonce}>{showing(value='b.lang')}</script>"
+        policy = {"Content-Security-Policy": f"script-src 'nonce-{nonce}'"}
+        return Response(f"<b id=b lang='{inbox.take()}'></b><p id=p>Loading</p>{script}", headers=policy)
+
+    site.handle("/", page)
+
+
 @pytest.mark.parametrize(
     "serve",
     [
@@ -82,6 +92,7 @@ def in_a_document_with_a_token(site, _, inbox):
         in_a_script,
         in_a_frame,
         in_a_document_with_a_token,
+        in_a_document_with_a_nonce,
     ],
 )
 async def test_news_that_comes_once_is_read(watch, site, elsewhere, serve):  # noqa: F811
@@ -97,13 +108,14 @@ async def test_news_that_comes_once_is_read(watch, site, elsewhere, serve):  # n
 @pytest.mark.parametrize(
     "page", ["<p>{}</p><script>let a = 1</script>", scripted("const news = '{}'; p.textContent = news")]
 )
-async def test_auto_keeps_news_that_its_fetch_has_taken(watch, site, page):  # noqa: F811
+@pytest.mark.parametrize(("cookies", "expected"), [((("visitor", "7"),), "sale"), ((), "nothing")])
+async def test_auto_keeps_a_known_visitors_news(watch, site, page, cookies, expected):  # noqa: F811
     inbox = Inbox()
     site.handle("/", lambda _: Response(page.format(inbox.take())))
-    task = watch(engine="auto")
+    task = watch(engine="auto", cookies=cookies)
     await task.check()
     inbox.append("sale")
-    assert await task.reads("sale")
+    assert await task.reads(expected)
 
 
 async def test_news_is_read_where_nothing_else_matches_the_selector(watch, site):  # noqa: F811
@@ -136,6 +148,36 @@ async def test_a_page_that_turns_plain_http_away_once_is_no_news(watch, site, en
     refusals.append("<h1>Come back later</h1><script>let a = 1</script>")
     assert await task.reads("one")
     assert not refusals
+
+
+@pytest.mark.parametrize("fault", [{"items": [], "total": 0}, {"error": "Too many requests at once"}])
+async def test_one_faulty_answer_is_no_news(watch, site, fault):  # noqa: F811
+    faults, items = [], {"items": ["red", "green", "blue"], "total": 3}
+    site.serve("/", scripted(showing(value="data.items?.join(' ') || 'No results'")))
+    site.handle("/data", lambda _: Response(json.dumps(faults.pop() if faults else items), content_type=JSON))
+    task = watch()
+    await task.check()
+    faults.append(fault)
+    assert await task.reads("red green blue")
+    assert not faults
+
+
+async def test_a_caches_last_stale_copy_hides_no_change(watch, site):  # noqa: F811
+    task, copies = watch(), [answer("one", built=50)]
+    await task.check()
+    site.handle("/data", lambda _: copies.pop() if copies else answer("two", built=51))
+    assert await task.reads("two")
+
+
+async def test_another_origins_document_is_not_run_as_the_tasks(watch, site, elsewhere):  # noqa: F811
+    moves, page = [], scripted(showing())
+    site.handle("/", lambda _: moves.pop() if moves else Response(page))
+    elsewhere.serve("/", f"<h1>Foreign</h1>{page}")
+    task = watch()
+    await task.check()
+    moves.append(Response("", 302, headers={"Location": elsewhere.url()}))
+    assert await task.reads("one")
+    assert len(elsewhere.requests()) == 1
 
 
 async def test_a_lasting_change_is_asked_for_only_twice(watch, site):  # noqa: F811

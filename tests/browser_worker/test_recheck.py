@@ -422,11 +422,9 @@ async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_no
     scripts = "<script src=/app.js></script><script src=/lib.js></script>"
     site.serve("/", scripts + scripted(showing(value="[data.text, v]")))
     task = watch()
-    assert await task.engines(3) == "Bhh"
-    assert (site.requests("/app.js")[-1].headers["if-none-match"], len(site.requests("/lib.js"))) == (
-        '"1"',
-        1,
-    )
+    assert await task.engines(4) == "BBhh"
+    assert site.requests("/app.js")[-1].headers["if-none-match"] == '"1"'
+    assert len(site.requests("/lib.js")) == 2
     version[0] = "2"
     assert await task.reads("one,2")
 

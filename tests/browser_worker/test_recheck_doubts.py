@@ -59,6 +59,30 @@ def variable_of_a_tracker(site, other, word):
     serve_script(other, "/tag.js", f"new Image(); flag = {int(word == 'two')}")
 
 
+def masked_address(site, _, word):
+    def page(_):
+        key = 0xA0 + next(keys)
+        masked = bytes([key, *(each ^ key for each in f"{word} office".encode())]).hex()
+        return Response(f"<a id=a href='#{masked}'></a>{script}")
+
+    keys = itertools.count()
+    unmask = "[1, 2, 3].map(n => String.fromCharCode(byte(n) ^ byte(0))).join('')"
+    script = scripted("const byte = n => parseInt(a.hash.substr(1 + 2 * n, 2), 16);" + showing(value=unmask))
+    site.handle("/", page)
+
+
+def comment_in_a_script(site, _, word):
+    site.serve(
+        "/",
+        f"<script type=text/html id=t><!--{word}--></script>" + scripted(showing(value="t.text.slice(4, 7)")),
+    )
+
+
+def immutable_script(site, _, word):
+    site.serve("/", "<p id=p></p><script src=/a.js></script>")
+    serve_script(site, "/a.js", f"p.textContent = '{word}'", **{"Cache-Control": "immutable"})
+
+
 def image(site, _, word):
     site.serve("/", "<img id=i src=/a.gif>" + scripted(f"onload = () => {showing(value=LOADED)}"))
     site.serve("/a.gif", GIF if word == "one" else b"", content_type="image/gif")
@@ -76,6 +100,9 @@ LOADED = "i.naturalWidth ? data.text : 'two'"
         servers_time,
         signed_token,
         variable_of_a_tracker,
+        masked_address,
+        comment_in_a_script,
+        immutable_script,
         image,
     ],
 )
@@ -98,6 +125,13 @@ async def test_a_bundle_that_reads_the_clock_is_spared_only_for_lack_of_time(wat
     assert len(site.requests("/data")) == 6
     task.fields["spare_render"] = False
     assert await task.engines(2) == "hh"
+
+
+async def test_a_frame_that_is_removed_may_have_read_the_clock(watch, site):  # noqa: F811
+    listen = scripted("onmessage = event => (p.textContent = event.data, f.remove())")
+    site.serve("/", f"{listen}<iframe id=f src=/a></iframe>")
+    site.serve("/a", "<script>parent.postMessage(Date.now() > 0 ? 'open' : 'shut', '*')</script>")
+    assert await watch(spare_render=True).engines(3) == "BBB"
 
 
 async def test_a_page_without_other_inputs_is_spared_even_in_spare_time(watch, site):  # noqa: F811

@@ -197,4 +197,4 @@ async def test_data_that_renews_the_documents_token_cookie_is_no_change(watch, s
 
     site.handle("/", renewing(scripted("document.cookie;" + showing()), "text/html"))
     site.handle("/data", renewing('{"text": "one"}', JSON))
-    assert await watch().engines(3) == "Bhh"
+    assert await watch().engines(4) == "BBhh"

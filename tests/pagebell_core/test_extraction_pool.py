@@ -39,6 +39,7 @@ async def reader():
         (SMALL, "main div p", True),
         (SMALL, "main :is(a, b) :not(i, u)", True),
         (SMALL, "h1 ~ p", True),
+        (SMALL, "p:nth-child(2n of:nth-child(n))", True),
         (SMALL, "//p", True),
         (SMALL, "count(//p)", True),
         (SMALL, "$..price", True),

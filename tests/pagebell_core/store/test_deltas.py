@@ -154,6 +154,8 @@ async def test_rows_come_back_with_their_texts_and_markup(store):
     await store.history.add(rows)
     rows[1] = replace(rows[1], reason="amended")
     assert await store.history.amend(rows[1], 0)
+    rows[2] = replace(rows[2], outer_html="<p>overwritten</p>")
+    await store.history.overwrite([rows[2]])
     assert await store.history.latest(KEY, 9) == await streamed(store.history) == rows
     assert await store.history.at_times({KEY: 2, "i:1": 2}) == [rows[2]]
     assert await store.history.at_times({}) == []
