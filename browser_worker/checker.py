@@ -9,10 +9,11 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from browser_worker.browser.locate import INSTALL_COMMAND
-from browser_worker.check_run import CheckRun, Engines
+from browser_worker.check_run import CheckRun
 from browser_worker.discovery.fetching import SiteFetcher, TurnWaiter, as_it_runs
 from browser_worker.discovery.samples import SiteSamples
 from browser_worker.discovery.survey import links_found, list_site
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.memory import PageMemory
 from browser_worker.network.statuses import StatusError

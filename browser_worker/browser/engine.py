@@ -16,8 +16,8 @@ from yarl import URL
 
 from browser_worker.browser.chromium import MAX_MEMORY, Chromium
 from browser_worker.browser.failures import browser_error
-from browser_worker.browser.interceptor import MainDocument
 from browser_worker.browser.login import LoginFlow, LoginSessionCache
+from browser_worker.browser.main_document import MainDocument
 from browser_worker.browser.paging import TabTurner
 from browser_worker.browser.screenshot import take_screenshot
 from browser_worker.browser.snapshot import SETTLE_SECONDS, watched_text

@@ -15,7 +15,7 @@ from playwright.async_api import CDPSession, Request, Response, WebSocket
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page as PlaywrightPage
 
-from browser_worker.browser.interceptor import MainDocument
+from browser_worker.browser.main_document import MainDocument
 from browser_worker.resources import (
     MAX_BODY_BYTES,
     MAX_RESOURCES,

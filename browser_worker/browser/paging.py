@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from browser_worker.browser.interceptor import MainDocument
+from browser_worker.browser.main_document import MainDocument
 from browser_worker.browser.snapshot import POLL_SECONDS, TextOf
 from browser_worker.browser.steps import by_selector, first_match, newly_failed
 from browser_worker.browser.tab import BrowserTab

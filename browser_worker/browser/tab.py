@@ -13,7 +13,8 @@ from playwright.async_api import Page as PlaywrightPage
 from yarl import URL
 
 from browser_worker.browser.failures import browser_error, not_a_web_url
-from browser_worker.browser.interceptor import MainDocument, RequestInterceptor, add_cookies
+from browser_worker.browser.interceptor import RequestInterceptor, add_cookies
+from browser_worker.browser.main_document import MainDocument
 from browser_worker.browser.network_activity import BODIES_SECONDS, NetworkActivity, is_main
 from browser_worker.browser.scrolling import MAX_SECONDS, PageScroller
 from browser_worker.browser.snapshot import POLL_SECONDS, DomSerialiser, TextOf, any_text, frames_of, settle

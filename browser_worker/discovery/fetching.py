@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from browser_worker.check_run import Engines
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url
 from pagebell_content.discovery.addresses import may_log_out, origin_of

@@ -5,11 +5,11 @@ import contextlib
 import time
 from collections.abc import Mapping
 
-from browser_worker.check_run import Engines
 from browser_worker.discovery.fetching import SiteFetcher
 from browser_worker.discovery.page_links import LinkFinder
 from browser_worker.discovery.samples import SiteSamples
 from browser_worker.discovery.walk import SiteWalk
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from pagebell_content.discovery.links import PageLinks
 from pagebell_content.discovery.scope import sections_of

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from browser_worker.check_run import Engines
+from browser_worker.engines import Engines
 from browser_worker.http.engine import HttpEngine
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest, web_url

@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from browser_worker.browser.engine import RenderedPage
-from browser_worker.check_run import Engines
+from browser_worker.engines import Engines
 from pagebell_content.hashing import sha256
 from pagebell_content.page import Page
 from pagebell_core.errors import CheckError

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from browser_worker.check_run import Engines
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from browser_worker.network.request import PreparedRequest
 from pagebell.adapters import open_bus

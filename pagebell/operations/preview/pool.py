@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 
 from browser_worker.browser.locate import find_browser
-from browser_worker.check_run import Engines
+from browser_worker.engines import Engines
 from pagebell.operations.context import Context
 from pagebell_core.addresses.policy import AddressPolicy
 from pagebell_core.clock import Clock

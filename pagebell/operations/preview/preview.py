@@ -7,8 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from browser_worker.browser.locate import find_browser
-from browser_worker.check_run import CheckRun, Engines
+from browser_worker.check_run import CheckRun
 from browser_worker.checker import CheckRunner, outcome_of
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from pagebell.operations.context import Context
 from pagebell.operations.preview.jobs import JobInput, PreviewJob

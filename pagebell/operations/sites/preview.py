@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from browser_worker.check_run import Engines
 from browser_worker.discovery.survey import survey_site
+from browser_worker.engines import Engines
 from browser_worker.network.access import NetworkAccess
 from pagebell.formatting import counted
 from pagebell.operations.context import Context
