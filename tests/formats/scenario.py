@@ -14,6 +14,7 @@ from pagebell_content.hashing import sha256
 from pagebell_core.clock import HOUR
 from pagebell_core.ids import Oid, id_of, id_text
 from pagebell_core.records.bookkeeping import ApplyManifest
+from pagebell_core.records.check import LastRendering, LoggedRequest, RequestLog, Validators
 from pagebell_core.records.dead_letter import DeadLetter, Rejection
 from pagebell_core.records.user import ReadMarks
 from pagebell_core.task.documents import TaskDocument
@@ -72,6 +73,20 @@ TASKS = {
 }
 SITE, SITE_PAGES = "site", (ROOT, f"{ROOT}terms")
 EDITIONS = (1, 2, 2, 3)
+_LOGGED = LoggedRequest(
+    target=b"\xff\0", headers=b"\1", answer=Validators(body_hash="a", etag='"1"'), method="POST", aside=5
+)
+_LOG = RequestLog(
+    document="d",
+    requests=(_LOGGED,),
+    token_gaps=(9,),
+    token_marks=(7,),
+    headers_read=("x-total",),
+    user_agent="Pagebell",
+    since=1,
+    expires=2,
+    doubted=LastRendering(at=1, cost=300),
+)
 
 
 def page(edition):
@@ -87,7 +102,10 @@ async def next_checks(bench):
 
 def result_of(bench, check, edition):
     found = NOT_FOUND if id_text(check.ticket.task_key) == "failing" else page(edition)
-    return bench.result(check, found, "browser" if check.definition.engine == "browser" else "http")
+    if check.definition.engine != "browser":
+        return bench.result(check, found)
+    result = bench.result(check, found, "browser")
+    return replace(result, outcome=replace(result.outcome, validators=Validators(body_hash="", log=_LOG)))
 
 
 async def answer(bench, checks, edition):
