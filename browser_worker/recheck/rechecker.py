@@ -78,10 +78,9 @@ class Rechecker:
             return None
         if log.doubted and check.spare_render:
             return None
-        conditional, self._missed = (
-            bool(check.ticket.sequence % FULL_FETCH_EVERY) and not log.false_etags,
-            True,
-        )
+        # An ETag may be wrong, so a 304 is accepted only where the check is a shortcut for lack of time.
+        conditional = bool(log.doubted and check.ticket.sequence % FULL_FETCH_EVERY and not log.false_etags)
+        self._missed = True
         try:
             async with self._repeater.limit(check.definition.timeout / SECOND):
                 document = await self._repeater.load_document(log.user_agent, log.headers_read)

@@ -429,7 +429,8 @@ async def test_a_large_script_is_asked_for_conditionally_and_an_immutable_one_no
     assert await task.reads("one,2")
 
 
-async def test_a_server_that_keeps_its_etag_through_a_change_is_not_believed_again(watch, site):
+@pytest.mark.parametrize("is_doubted", [False, True])
+async def test_a_server_that_keeps_its_etag_through_a_change_is_not_believed(watch, site, is_doubted):
     text = ["one"]
 
     def data(request):
@@ -437,9 +438,9 @@ async def test_a_server_that_keeps_its_etag_through_a_change_is_not_believed_aga
         return Response(json.dumps({"text": text[0], "more": PADDING}), status, JSON, {"ETag": '"1"'})
 
     site.handle("/data", data)
-    task = watch()
-    assert await task.engines(2) == "Bh"
-    text[0], task.sequence = "two", FULL_FETCH_EVERY - 1
+    task = watch(load_images=is_doubted)
+    assert (await task.engines(3)).endswith("h")
+    text[0], task.sequence = "two", FULL_FETCH_EVERY - 1 if is_doubted else task.sequence
     assert await task.reads("two")
     assert await task.engines(1) == "h"
     text[0] = "three"

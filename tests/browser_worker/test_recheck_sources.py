@@ -149,7 +149,8 @@ def count_beside_an_etag(site, _, n):
         return Response(json.dumps([PADDING]), status, JSON, {"ETag": '"1"', "X-Total-Count": str(n)})
 
     show = "r => r.json().then(() => p.textContent = r.headers.get('X-Total-Count'))"
-    site.serve("/", scripted(f"fetch('/data').then({show})"))
+    # The cache buster makes the page doubtful, and only such a page is asked conditionally.
+    site.serve("/", scripted(f"fetch('/data?_=' + Math.random()).then({show})"))
     site.handle("/data", data)
 
 
