@@ -28,6 +28,8 @@ from result_saver.versions import ComparedVersions
 T = TypeVar("T")
 
 REPAIR_SECONDS = 5
+PRELOADED_BYTES = 32 * 1024
+"""A batch loads blobs up to this size in one query. A larger one is loaded only if it is needed."""
 HEAVY_TEXT = 1_000_000
 """Texts of this many characters are never compared in the event loop."""
 
@@ -63,6 +65,18 @@ class ResultJudge:
         for key in task_keys:
             self._answers.pop(key, None)
             self._versions.pop(key, None)
+
+    async def preload(self, outcomes: Iterable[tuple[str, Baseline | None, Success | Failure]]) -> None:
+        """Load the baselines of small pages together, since a query for each costs more than judging it."""
+        wanted = {
+            (key, name): self._versions_of(key, baseline, outcome)
+            for key, baseline, outcome in outcomes
+            if baseline and outcome.page and len(outcome.page) <= PRELOADED_BYTES
+            for name in (baseline.text_hash, baseline.page_hash)
+            if name
+        }
+        for blob in await self._store.blobs.load(wanted, PRELOADED_BYTES) if wanted else ():
+            wanted[blob.name].loaded[blob.hash] = blob.data
 
     async def find_substitute(
         self, task: WatchTask, baseline: Baseline | None, outcome: Success | Failure

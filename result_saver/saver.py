@@ -175,6 +175,9 @@ class Saver:
         tasks = await read_tasks(self._store, documents.values(), self._settings.timezone)
         valid = [task for task in tasks.values() if isinstance(task, WatchTask)]
         audience = await Audience.of(self._store, valid, self._settings.notify)
+        await self._result_judge.preload(
+            (each.state.key, each.state.decision_state.baseline, each.result.outcome) for each in answers
+        )
         commits, errors = [], {}
         for answer in answers:
             key, outcome = answer.state.key, answer.result.outcome

@@ -20,6 +20,8 @@ class ComparedVersions:
         self, blobs: Blobs, task_key: str, baseline: Baseline | None, outcome: Success | Failure
     ) -> None:
         self.blobs, self.task_key, self.baseline, self.outcome = blobs, task_key, baseline, outcome
+        self.loaded: dict[str | None, bytes] = {}
+        """The data of the baseline's blobs that were loaded with those of other tasks, by hash."""
         self._old_text: str | None = None
         self._old_page: Page | None = None
 
@@ -46,12 +48,14 @@ class ComparedVersions:
 
     async def old_text(self) -> str | None:
         if self._old_text is None and self.baseline:
-            self._old_text = await load_text(self.blobs, self.task_key, self.baseline.text_hash)
+            name = self.baseline.text_hash
+            self._old_text = await load_text(self.blobs, self.task_key, name, self.loaded.get(name))
         return self._old_text
 
     async def old_page(self) -> Page | None:
         if self._old_page is None and self.baseline:
-            self._old_page = await load_page(self.blobs, self.task_key, self.baseline.page_hash)
+            name = self.baseline.page_hash
+            self._old_page = await load_page(self.blobs, self.task_key, name, self.loaded.get(name))
         return self._old_page
 
     def release_pages(self) -> None:

@@ -21,12 +21,16 @@ def blob_of(task_key: str, content: bytes, previous: str | None = None) -> Blob:
     return Blob(task_key, sha256(content), compress(content), previous)
 
 
-async def load_text(blobs: Blobs, task_key: str, text_hash: str | None) -> str | None:
-    return await _load(blobs, task_key, text_hash, bytes.decode)
+async def load_text(
+    blobs: Blobs, task_key: str, text_hash: str | None, data: bytes | None = None
+) -> str | None:
+    return await _load(blobs, task_key, text_hash, bytes.decode, data)
 
 
-async def load_page(blobs: Blobs, task_key: str, page_hash: str | None) -> Page | None:
-    return await _load(blobs, task_key, page_hash, Page.unpack)
+async def load_page(
+    blobs: Blobs, task_key: str, page_hash: str | None, data: bytes | None = None
+) -> Page | None:
+    return await _load(blobs, task_key, page_hash, Page.unpack, data)
 
 
 async def load_definition(blobs: Blobs, task_key: str, fingerprint: str | None) -> Definition | None:
@@ -47,10 +51,16 @@ async def is_damaged(blobs: Blobs, task_key: str, content_hash: str) -> bool:
 
 
 async def _load(
-    blobs: Blobs, task_key: str, content_hash: str | None, read: Callable[[bytes], T]
+    blobs: Blobs,
+    task_key: str,
+    content_hash: str | None,
+    read: Callable[[bytes], T],
+    data: bytes | None = None,
 ) -> T | None:
+    """`data` is the blob's data, if the caller has loaded it already."""
     try:
-        data = await blobs.get(task_key, content_hash) if content_hash else None
+        if data is None and content_hash:
+            data = await blobs.get(task_key, content_hash)
         return None if data is None else read(decompress(data))
     except (InvalidInputError, UnicodeDecodeError):
         report_damage(task_key, content_hash or "")

@@ -35,6 +35,16 @@ async def test_a_commit_that_a_fail_over_undoes_is_made_again_without_a_second_a
     assert (await bench.verdicts(), len(await bench.alerts())) == (["baseline", "changed"], 1)
 
 
+async def test_a_batch_of_small_changes_makes_no_query_for_a_single_baseline(bench, monkeypatch):
+    for number in range(5):
+        await bench.add(_id=number, cronSyntax="* * * * *")
+    await bench.saver.save([bench.result(check, "<p>The pier is open") for check in await bench.poll()])
+    results = [bench.result(check, "<p>The pier is shut") for check in await bench.poll()]
+    monkeypatch.delattr(type(bench.store.blobs), "get")
+    assert await bench.saver.save(results) == {}
+    assert [await bench.verdicts(key_of(number)) for number in range(5)] == [["baseline", "changed"]] * 5
+
+
 async def test_a_late_result_never_replaces_a_newer_baseline(bench):
     await bench.add()
     [slow] = await bench.poll()
