@@ -102,16 +102,19 @@ async def hasten_alerts(store: Store, task_keys: Collection[str], now: int) -> N
 
 async def wake_alerts(store: Store, status: TargetStatus, now: int) -> None:
     """Make due the alerts that wait for a paused target. When the pause is over, they lose its error."""
-    woken = [
+    entries = await store.outbox.waiting(status.target_key, MAX_WOKEN)
+    while woken := [
         replace(
             entry,
             due_at=max(min(entry.due_at, now), entry.alert.digest_at or 0),
             last_error=entry.last_error if status.paused else None,
         )
-        for entry in await store.outbox.waiting(status.target_key, MAX_WOKEN)
-        if not entry.claimed and member_of(entry.alert) == status.member
-    ]
-    await store.outbox.save(woken)
+        for entry in entries
+        if entry.status == "waiting" and not entry.claimed and member_of(entry.alert) == status.member
+    ]:
+        # A notifier that still saw the pause may have put an alert off, so a lost write is repeated.
+        lost = {entry.alert.id for entry in woken} - (await store.outbox.save(woken)).keys()
+        entries = list((await store.outbox.load(lost)).values()) if lost else []
 
 
 async def clear_unused(

@@ -1,10 +1,12 @@
 """A target's trouble pauses that target, keeps its alerts, and reaches its owner."""
 
 import pytest
+from msgspec.structs import replace
 
 from notifier.dispatcher import MAX_PER_TARGET
+from notifier.planning import RECHECK
 from notifier.service import send_alerts
-from pagebell_core.alerting.target_statuses import failing_targets
+from pagebell_core.alerting.target_statuses import failing_targets, record_accepted
 from pagebell_core.clock import HOUR, MINUTE, SECOND
 from pagebell_core.records.user import User
 from tests.notifier.alerts import make_alert
@@ -49,10 +51,32 @@ async def test_a_refusing_target_is_probed_and_then_gets_every_alert_in_order(be
         refused = len(site.requests())
         site.serve("/", "ok")
         bench.clock.now = status.resume_at
-        await fleet.settle()
+        await fleet.work(RECHECK, RECHECK)  # Another notifier may have put off the alert behind the probe.
     bodies = sorted((each.json() for each in site.requests()[refused:]), key=lambda body: body["task"]["id"])
     assert [body["current"]["textContent"] for body in bodies] == ["b", "c"] * 20
     assert await failing_targets(bench.store) == []
+
+
+async def test_an_alert_that_another_notifier_puts_off_as_the_pause_ends_is_woken(bench, site, monkeypatch):
+    site.serve("/", "token revoked", status=401)
+    await watch(bench, site.url())
+    await change(bench, "a", "b")
+    async with notifiers(bench) as fleet:
+        await fleet.settle()
+        outbox, waiting = bench.store.outbox, bench.store.outbox.waiting
+        [entry] = await outbox.find("waiting", 99)
+
+        async def read_before_a_write(*arguments):
+            entries = await waiting(*arguments)
+            assert await outbox.save([replace(entry, due_at=bench.clock() + HOUR)])
+            return entries
+
+        with monkeypatch.context() as patch:
+            patch.setattr(outbox, "waiting", read_before_a_write)
+            await record_accepted(bench.store, entry.alert.target, None, bench.clock())
+        site.serve("/", "ok")
+        await fleet.settle()
+    assert [each.status for each in await outbox.of_task(entry.alert.task.key)] == ["sent"]
 
 
 async def test_the_backlog_after_a_spent_quota_is_one_mail_and_the_owner_hears_twice(bench, mail, site):
