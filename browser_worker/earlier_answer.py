@@ -14,7 +14,7 @@ from browser_worker.resources import MAX_BODY_BYTES, Resource
 from browser_worker.text_inputs import unescaped, words_of
 from pagebell_core.errors import CheckError
 
-_WORD = re.compile(rb"(?:[\w+/.%\x80-\xff-]++|\\u|&#?\w++;)++")
+_WORD = re.compile(rb"(?:[\w+/.%\x80-\xff-]++|\\u|&#?\w++;|(?!))++")
 
 
 class EarlierAnswer(Struct, frozen=True):

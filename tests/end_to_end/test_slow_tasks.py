@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from browser_worker import check_run, pacing, service
+from browser_worker import engines, pacing, service
 from browser_worker.checker import CheckRunner
 from pagebell_core.bus.memory import MemoryBus
 from pagebell_core.bus.port import BusMessage
@@ -68,7 +68,7 @@ class Service:
 @pytest.fixture
 async def running(bench, site, monkeypatch):
     monkeypatch.setattr(service, "finish_or_cancel", partial(finish_or_cancel, seconds=0))
-    monkeypatch.setattr(check_run, "ExtractionPool", partial(ExtractionPool, seconds=600))
+    monkeypatch.setattr(engines, "ExtractionPool", partial(ExtractionPool, seconds=600))
     # The time of the slots moves only when a test says so, so a busy machine makes no check slow.
     monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: 0))
     bus = MemoryBus()
