@@ -5,7 +5,8 @@ import os
 import signal
 from pathlib import Path
 
-from pagebell_core.clock import HOUR, MINUTE
+from pagebell_core.clock import HOUR, MINUTE, SECOND
+from pagebell_core.runtime.role_loop import POLL_SECONDS, QUIET_POLLS
 from tests.faults.supervisor import RoleProcess
 from tests.faults.trial import require
 
@@ -79,12 +80,15 @@ async def go_an_hour_without_workers(trial):
         env.controls.advance_clocks(HOUR // 6)
     back = env.controls.now()
     name = f"back-{back}"
-    # Real time does not jump: the savers would have lived through its last minutes.
-    await trial.keep_running(1)
+    # Real time does not jump: the savers would have lived through its last minutes. They take two quiet
+    # waits to note that their queue is empty, which is what bounds the word of a worker's clock.
+    await trial.keep_running(3 * QUIET_POLLS * POLL_SECONDS)
     env.supervisor.processes += [RoleProcess("worker", ("--name", name), skew) for skew in SKEWS.values()]
     await trial.until(
         lambda: all(row.begin_time > back for row in env.site.latest.values()), "checks on time again"
     )
     for page in env.site.pages:
-        late = [row for row in await trial.history(page) if row.pptr_id == name and row.begin_time < back]
-        require(len(late) == 1, f"{page.name} had {len(late)} catch-up checks")
+        rows = [row for row in await trial.history(page) if row.pptr_id == name]
+        # That bound is some seconds early, so a time at the very end of the hour may get its own check.
+        late = [(back - row.begin_time) // SECOND for row in rows if row.begin_time < back - MINUTE]
+        require(len(late) == 1, f"{page.name} had catch-up checks that were {late} seconds late")
